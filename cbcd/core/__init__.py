@@ -1,0 +1,1 @@
+"""Records, settings, errors and the model: what every other layer shares."""

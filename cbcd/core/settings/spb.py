@@ -1,0 +1,8 @@
+"""Settings of the SPB detector."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class SpbSettings:
+    pass

@@ -1,0 +1,13 @@
+"""The grids that all stages share. Times are seconds from the start of a file, as a player shows them."""
+
+FPS = 10
+"""Grey frames a second. Frame ``k`` is the picture nearest to ``k / FPS``; scores use the same steps."""
+
+FRAME_SIDE = 320
+"""Frames are scaled, up or down, to this many pixels on their long side."""
+
+SAMPLE_RATE = 10_000
+"""Sound is mono at this rate, which keeps the 5 kHz that the audio hash uses."""
+
+TICKS = 100
+"""Stored times count this many ticks a second."""

@@ -1,0 +1,1 @@
+"""Joins media, detectors, fusion and the store, and spreads the work."""

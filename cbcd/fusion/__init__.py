@@ -1,0 +1,1 @@
+"""From candidates to copies: normalise, vote, verify, localise, calibrate."""

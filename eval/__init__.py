@@ -1,0 +1,1 @@
+"""Benchmarks, peers and the experiments of the papers."""

@@ -1,0 +1,1 @@
+"""Short recipes that the Makefile calls."""
