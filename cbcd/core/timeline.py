@@ -11,3 +11,9 @@ SAMPLE_RATE = 10_000
 
 TICKS = 100
 """Stored times count this many ticks a second."""
+
+REF_CHUNK, REF_OVERLAP = 60, 2
+"""Seconds that a reference chunk owns, and that it sees beyond them for features that span time."""
+
+QUERY_CHUNK, QUERY_OVERLAP = 40, 5
+"""The same for queries. A copy shorter than the overlap lies whole in some chunk."""
