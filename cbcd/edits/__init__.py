@@ -1,0 +1,1 @@
+"""Picture and sound edits, generated footage, and the builder of query sets."""

@@ -1,0 +1,1 @@
+"""The one place that reads or writes a media file."""
