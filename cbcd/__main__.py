@@ -1,0 +1,6 @@
+"""``python -m cbcd``."""
+
+from cbcd.cli.app import main
+
+if __name__ == "__main__":
+    main()

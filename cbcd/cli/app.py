@@ -1,0 +1,26 @@
+"""The ``cbcd`` command. Exit status: 0 it ran; 1 some files failed, or the index is damaged; 2 wrong usage."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from cbcd.cli.console import library_messages, say
+from cbcd.core.errors import CbcdError, UsageError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def _overview() -> None:
+    """Find which parts of a video are copied from a collection, and from where."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command line, by default the process's own, and exit."""
+    try:
+        with library_messages():
+            app(arguments, prog_name="cbcd")
+    except (CbcdError, OSError) as error:
+        say(f"error: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
