@@ -1,0 +1,66 @@
+"""From a container's timestamps to seconds as a player shows them."""
+
+from dataclasses import dataclass
+
+from av import Packet
+from av.stream import Stream
+
+
+@dataclass(frozen=True)
+class Leeway:
+    """How far, in seconds, timestamps may step back, or run ahead of every track, before it is a jump."""
+
+    back: float
+    ahead: float
+
+
+BROADCAST = Leeway(back=0.5, ahead=10.0)
+"""For formats whose timestamps may start afresh. A shorter step ahead is lost signal, and stays a gap."""
+
+
+@dataclass
+class _Track:
+    tick: float
+    shift: float
+    last: float | None = None
+
+
+class Clock:
+    """Rewrites packets' timestamps so that they count from the start of the file and never jump.
+
+    The first track to meet a jump is joined to the end of what came before. The others take over its
+    shift when they get there, which keeps picture and sound together.
+    """
+
+    def __init__(self, streams: list[Stream], shift: float, leeway: Leeway, head: float) -> None:
+        self._tracks = {stream.index: _Track(float(stream.time_base or 1), shift) for stream in streams}
+        self._shift = shift
+        self._leeway = leeway
+        self._head = head
+
+    def place(self, packet: Packet) -> float:
+        """Shift the timestamps of ``packet``, and return the time at which it is to be decoded."""
+        track = self._tracks[packet.stream_index]
+        pts, dts = packet.pts, packet.dts
+        stamp = pts if dts is None else dts
+        if stamp is None:
+            return self._head
+        raw = stamp * track.tick
+        if self._jumps(track, raw + track.shift):
+            if self._jumps(track, raw + self._shift) or raw + self._shift < self._head - self._leeway.ahead:
+                self._shift = self._head - raw
+            track.shift = self._shift
+        if track.shift:
+            ticks = round(track.shift / track.tick)
+            packet.pts = None if pts is None else pts + ticks
+            packet.dts = None if dts is None else dts + ticks
+        track.last = time = raw + track.shift
+        end = time + min((packet.duration or 0) * track.tick, self._leeway.ahead)
+        if end > self._head:
+            self._head = end
+        return time
+
+    def _jumps(self, track: _Track, time: float) -> bool:
+        if time > self._head + self._leeway.ahead:
+            return True
+        return track.last is not None and time < track.last - self._leeway.back

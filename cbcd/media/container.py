@@ -1,0 +1,110 @@
+"""Opening a file so that it can reach nothing else, and choosing the tracks that a player would use."""
+
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from cbcd.core.errors import MediaError
+from cbcd.media.limits import MAX_PIXELS, MAX_SECONDS, MAX_SOUND_TRACKS, MAX_STREAMS
+
+FORMATS = (
+    "mov,matroska,avi,flv,live_flv,mpegts,mpeg,asf,ogg,mxf,gxf,dv,nut,rm,wtv,ivf,swf,dhav,nsv,gif,apng,"
+    "yuv4mpegpipe,h264,hevc,vvc,mpegvideo,m4v,h263,obu,av1,vc1,dnxhd,mjpeg,"
+    "mp3,aac,loas,ac3,eac3,dts,dtshd,truehd,flac,wav,w64,aiff,caf,au,amr,ape,wv,tta,tak,mpc,mpc8,dsf,oma,voc"
+)
+"""FFmpeg's demuxers for formats that hold their own media. Playlists and scripts name other files."""
+
+_INDEXED = {"mov", "matroska", "avi", "mxf", "wav", "w64", "aiff", "flac"}
+_NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
+
+
+@contextmanager
+def open_file(path: Path) -> Iterator[InputContainer]:
+    """Open ``path`` for demuxing, or raise ``MediaError`` with the cause.
+
+    FFmpeg gets a file object and no protocol, so neither the name nor the content can lead it elsewhere.
+    """
+    options = {"protocol_whitelist": "none", "format_whitelist": FORMATS, "max_streams": str(MAX_STREAMS)}
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise MediaError("not a regular file")
+        if not status.st_size:
+            raise MediaError("the file is empty")
+        file = path.open("rb", buffering=0)
+    except OSError as error:
+        raise MediaError(cause(error)) from error
+    with file:
+        try:
+            container = open_input(file, options)
+        except (av.FFmpegError, OSError) as error:
+            raise MediaError(f"not a video or sound file, or a damaged one ({cause(error)})") from error
+        with container:
+            if (declared_seconds(container) or 0) > MAX_SECONDS and not may_jump(container):
+                raise MediaError(f"longer than the limit of {MAX_SECONDS // 3600} hours")
+            yield container
+
+
+def open_input(source: object, options: dict[str, str], timeout: float | None = None) -> InputContainer:
+    """Open a file object or an address. Tags in a wrong encoding are no reason to fail."""
+    return av.open(
+        source,
+        "r",
+        container_options=options,
+        options={"max_pixels": str(MAX_PIXELS)},
+        metadata_errors="replace",
+        timeout=timeout,
+    )
+
+
+def cause(error: Exception) -> str:
+    """The reason in an error of FFmpeg or of the system, without its number and file name."""
+    reason = str(getattr(error, "strerror", None) or error)
+    return reason[:1].lower() + reason[1:]
+
+
+def picture_stream(container: InputContainer) -> VideoStream | None:
+    """The picture track that plays by default, the largest of several, and never cover art."""
+    streams = [s for s in container.streams.video if s.codec_context and not s.disposition & _NOT_FOOTAGE]
+    if not streams:
+        return None
+    stream = max(streams, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))
+    if stream.width * stream.height > MAX_PIXELS:
+        size = f"{stream.width}x{stream.height}"
+        raise MediaError(f"frames of {size} are over the limit of {MAX_PIXELS:,} pixels")
+    return stream
+
+
+def sound_streams(container: InputContainer) -> list[AudioStream]:
+    """Every sound track that there is a decoder for, in the file's order."""
+    streams = [stream for stream in container.streams.audio if stream.codec_context]
+    if len(streams) > MAX_SOUND_TRACKS:
+        raise MediaError(f"{len(streams)} sound tracks are over the limit of {MAX_SOUND_TRACKS}")
+    return streams
+
+
+def format_name(container: InputContainer) -> str:
+    """The demuxer's short name, as in ``FORMATS``."""
+    return container.format.name.partition(",")[0]
+
+
+def declared_seconds(container: InputContainer) -> float | None:
+    """The length that the file states, which may be wrong."""
+    return container.duration / av.time_base if container.duration and container.duration > 0 else None
+
+
+def may_jump(container: InputContainer) -> bool:
+    """Whether the format lets timestamps start afresh, as broadcast and joined recordings do."""
+    return bool(container.format.flags & av.format.Flags.ts_discont.value) or "flv" in format_name(container)
+
+
+def is_seekable(container: InputContainer) -> bool:
+    """Whether a seek arrives at the same times as reading from the start."""
+    return format_name(container) in _INDEXED and declared_seconds(container) is not None

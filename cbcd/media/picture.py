@@ -1,0 +1,170 @@
+"""A picture track as frames on a regular grid, decoding no more than that takes."""
+
+import math
+from collections import deque
+
+import av
+import numpy as np
+from av import Packet, VideoFrame
+from av.video.stream import VideoStream
+
+from cbcd.media.container import cause, format_name
+from cbcd.media.damage import Damage
+from cbcd.media.limits import MAX_PIXELS
+from cbcd.media.packets import Feed
+from cbcd.media.render import Renderer
+
+LOOKAHEAD = 6
+"""Packets seen before one is decoded: enough to know the next picture in the usual runs of B-frames."""
+
+POSTER_SECONDS = 1.0
+"""A picture that starts within this time is shown from the start. Before a later one the screen is black."""
+
+_SKIPPING_CODECS = {"h264", "hevc", "mpeg1video", "mpeg2video"}
+_UNORDERED_FORMATS = {"avi", "asf", "h264", "hevc"}
+_USUAL_RATE = 25
+_ROUNDING = 1e-3
+
+
+class PictureTrack:
+    """Step ``k`` of the grid shows the picture that is on screen at ``start + k / fps``.
+
+    A picture is taken up to half a frame early, so that at steady rates a step gets the nearest one.
+    """
+
+    def __init__(
+        self,
+        stream: VideoStream,
+        feed: Feed,
+        damage: Damage,
+        *,
+        start: float,
+        fps: float,
+        side: int,
+        colour: bool,
+    ) -> None:
+        self.rate = fps
+        self._stream, self._feed, self._damage = stream, feed, damage
+        self._start, self._side, self._colour = start, side, colour
+        self._index, self._tick = stream.index, float(stream.time_base or 1)
+        self._period = 1 / float(stream.guessed_rate or stream.average_rate or _USUAL_RATE)
+        self._zero = start + min(self._period, 1 / fps) / 2 - _ROUNDING
+        self._ordered = format_name(stream.container) not in _UNORDERED_FORMATS
+        self._may_skip = False
+        self._decoder = stream.codec_context
+        self._decoder.thread_count = 1
+        self._decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        self._renderer: Renderer | None = None
+        self._packets: deque[tuple[Packet, int]] = deque()
+        self._latest: dict[int, int] = {}
+        self._decoded: deque[tuple[int, VideoFrame]] = deque()
+        self._shown: VideoFrame | None = None
+        self._cursor = 0
+        self._drained = False
+        self.end = 0.0
+        feed.subscribe(self._index)
+
+    def has_more(self) -> bool:
+        """Whether there is a step after those that were read."""
+        self._advance(self._cursor, self._start + self._cursor / self.rate)
+        return not self._is_over(self._cursor)
+
+    def read(self, count: int, kept: np.ndarray | None = None) -> np.ndarray:
+        """``kept`` followed by the next ``count`` steps, or by fewer where the track ends."""
+        until = self._start + (self._cursor + count) / self.rate
+        self._advance(self._cursor, until)
+        if self._renderer is None:
+            self._cursor += count
+            return np.empty((0, 0, 0, 3) if self._colour else (0, 0, 0), np.uint8)
+        filled = 0 if kept is None else len(kept)
+        frames = np.empty((filled + count, *self._renderer.shape), np.uint8)
+        if filled:
+            frames[:filled] = kept
+        drawn = None
+        for step in range(self._cursor, self._cursor + count):
+            self._advance(step, until)
+            if self._is_over(step):
+                break
+            if self._shown is None:
+                frames[filled] = 0
+            elif self._shown is drawn:
+                frames[filled] = frames[filled - 1]
+            else:
+                drawn = self._shown
+                self._renderer.draw(drawn, frames[filled])
+            filled += 1
+        self._cursor += count
+        return frames[:filled]
+
+    def still(self) -> np.ndarray | None:
+        """The picture at the start, or the nearest one if the track begins later or has ended."""
+        self._advance(0, self._start)
+        frame = self._shown or (self._decoded[0][1] if self._decoded else None)
+        if frame is None or self._renderer is None:
+            return None
+        image = np.empty(self._renderer.shape, np.uint8)
+        self._renderer.draw(frame, image)
+        return image
+
+    def _step(self, time: float) -> int:
+        """The first step at which a picture of this time can be shown."""
+        return math.ceil((time - self._zero) * self.rate)
+
+    def _is_over(self, step: int) -> bool:
+        time = self._start + step / self.rate
+        return self._drained and not self._decoded and time >= self.end - min(_ROUNDING, self.end / 2)
+
+    def _advance(self, step: int, until: float) -> None:
+        """Decode until the picture for ``step`` is known, and make it the one shown."""
+        while True:
+            while self._decoded:
+                if self._decoded[0][0] > step:
+                    return
+                self._shown = self._decoded.popleft()[1]
+            if self._drained or not self._decode_next(until):
+                return
+
+    def _decode_next(self, until: float) -> bool:
+        """Decode one packet; false in a gap. A picture that no step shows and none refers to is skipped."""
+        while len(self._packets) <= LOOKAHEAD and (packet := self._feed.pull(self._index, until)) is not None:
+            pts = packet.pts
+            step = self._step((pts or 0) * self._tick)
+            if pts is not None and not packet.is_discard and pts >= self._latest.get(step, pts):
+                self._latest[step] = pts
+            self._packets.append((packet, step))
+        if self._packets:
+            packet, step = self._packets.popleft()
+            if self._may_skip:
+                pts = packet.pts
+                hidden = pts is not None and pts < self._latest.get(step, pts)
+                self._decoder.skip_frame = "NONREF" if hidden else "DEFAULT"
+            if len(self._latest) > 8 * LOOKAHEAD:
+                del self._latest[next(iter(self._latest))]
+            self._decode(packet)
+        elif self._feed.ended(self._index):
+            self._decode(None)
+            self._drained = True
+        else:
+            return False
+        return True
+
+    def _decode(self, packet: Packet | None) -> None:
+        try:
+            frames = self._decoder.decode(packet)
+        except av.FFmpegError as error:
+            if self._renderer is not None:  # A recording may begin between two key frames.
+                self._damage.note(f"the picture is damaged near {self.end:.1f} s ({cause(error)})")
+            return
+        for frame in frames:
+            stamp = frame.pts if self._ordered else frame.dts
+            time = self.end if stamp is None else stamp * self._tick
+            self.end = max(self.end, time + (frame.duration * self._tick or self._period))
+            if self._renderer is None:
+                self._renderer = Renderer(self._stream, frame, self._side, self._colour)
+                self._may_skip = self._ordered and self._decoder.name in _SKIPPING_CODECS
+                if time <= POSTER_SECONDS:
+                    self._shown = frame
+            if self._may_skip and frame.interlaced_frame:  # Its fields may be packets of their own.
+                self._may_skip = False
+                self._decoder.skip_frame = "DEFAULT"
+            self._decoded.append((self._step(time), frame))

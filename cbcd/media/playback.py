@@ -1,0 +1,101 @@
+"""The tracks of one source played together, and cut into chunks."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+from av.stream import Stream
+from av.video.stream import VideoStream
+
+from cbcd.core.chunk import Chunk
+from cbcd.core.timeline import FPS, FRAME_SIDE, SAMPLE_RATE
+from cbcd.media.container import open_file, picture_stream, sound_streams
+from cbcd.media.damage import Damage
+from cbcd.media.packets import Feed, Packets, file_packets
+from cbcd.media.picture import PictureTrack
+from cbcd.media.sound import SoundTrack
+
+SPAN_PATIENCE = 600.0
+"""Seconds that a read of part of a file looks ahead for a track, so as not to scan the rest each time."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """What to decode, and in which form. The defaults are those of a ``Chunk``."""
+
+    picture: bool = True
+    sound_tracks: int | None = None
+    fps: float = FPS
+    side: int = FRAME_SIDE
+    colour: bool = False
+    sample_rate: int = SAMPLE_RATE
+
+    def streams(self, container: InputContainer) -> list[Stream]:
+        """The streams to decode, the picture first."""
+        picture = picture_stream(container) if self.picture else None
+        return [*([picture] if picture else []), *sound_streams(container)[: self.sound_tracks]]
+
+
+class Playback:
+    """The tracks of ``streams``, each ready to be read from ``start``."""
+
+    def __init__(
+        self, streams: list[Stream], feed: Feed, damage: Damage, output: Output, start: float
+    ) -> None:
+        self.picture: PictureTrack | None = None
+        self.sounds: list[SoundTrack] = []
+        for stream in streams:
+            if isinstance(stream, VideoStream):
+                self.picture = PictureTrack(
+                    stream, feed, damage, start=start, fps=output.fps, side=output.side, colour=output.colour
+                )
+            elif isinstance(stream, AudioStream):
+                self.sounds.append(SoundTrack(stream, feed, damage, start=start, rate=output.sample_rate))
+        self.tracks = [*([self.picture] if self.picture else []), *self.sounds]
+        self._start = start
+
+    @property
+    def end(self) -> float:
+        """The time up to which something has been decoded."""
+        return max((track.end for track in self.tracks), default=0.0)
+
+    def chunks(self, seconds: int, overlap: int, stop: float = math.inf) -> Iterator[Chunk]:
+        """Chunks that own ``seconds`` each. The last also owns its overlap if nothing follows that."""
+        start, reached = self._start, self._start
+        kept: list[np.ndarray | None] = [None] * len(self.tracks)
+        more = True
+        while more and start < stop:
+            owned = min(seconds, stop - start)
+            until = start + owned + overlap
+            arrays = [
+                track.read(round((until - reached) * track.rate), tail)
+                for track, tail in zip(self.tracks, kept, strict=True)
+            ]
+            if not any(len(array) for array in arrays):
+                return
+            more = any(track.has_more() for track in self.tracks)
+            kept = [a[round(owned * t.rate) :].copy() for t, a in zip(self.tracks, arrays, strict=True)]
+            frames = arrays.pop(0) if self.picture else np.empty((0, 0, 0), np.uint8)
+            yield Chunk(start, owned if more else min(self.end, stop, until) - start, frames, tuple(arrays))
+            del frames, arrays
+            start, reached = start + owned, until
+
+
+@contextmanager
+def play(path: Path, output: Output, damage: Damage, start: float, stop: float | None) -> Iterator[Playback]:
+    """Play the file at ``path`` from ``start``."""
+
+    def replay() -> Packets:
+        with open_file(path) as again:
+            yield from file_packets(again, output.streams(again), start, damage)
+
+    with open_file(path) as container:
+        streams = output.streams(container)
+        patience = math.inf if stop is None else SPAN_PATIENCE
+        with closing(Feed(file_packets(container, streams, start, damage), patience, replay)) as feed:
+            yield Playback(streams, feed, damage, output, start)
