@@ -1,4 +1,4 @@
-"""The ``cbcd`` command. Exit status: 0 it ran; 1 some files failed, or the index is damaged; 2 wrong usage."""
+"""The ``cbcd`` command. Exit status: 0 it ran; 1 some files failed, or an index is damaged; 2 wrong use."""
 
 import sys
 from collections.abc import Sequence
