@@ -35,9 +35,22 @@ def picture(seed: int, seconds: float, *, fps: float = 25, size: tuple[int, int]
     What is shown at a given time depends on the seed alone, not on the rate or the length.
     """
     frames = np.empty((round(seconds * fps), size[1], size[0], 3), np.uint8)
-    for number, frame in enumerate(islice(_shots(np.random.default_rng([seed, 0]), fps, size), len(frames))):
+    for number, frame in enumerate(islice(endless_picture(seed, fps=fps, size=size), len(frames))):
         frames[number] = frame
     return frames
+
+
+def endless_picture(seed: int, *, fps: float, size: tuple[int, int]) -> Iterator[np.ndarray]:
+    """The frames of `picture`, one at a time and without end."""
+    rng = np.random.default_rng([seed, 0])
+    number, start = 0, 0.0
+    while True:
+        length = rng.uniform(*SHOT_SECONDS)
+        shot = _Shot(rng, size)
+        while number / fps < start + length:
+            yield shot.frame(number / fps - start)
+            number += 1
+        start += length
 
 
 def sound(seed: int, seconds: float, *, sample_rate: int = 16_000) -> np.ndarray:
@@ -91,18 +104,6 @@ def _resonate(source: np.ndarray, centres: np.ndarray, widths: np.ndarray, sampl
 
 def _add(track: np.ndarray, start: int, piece: np.ndarray) -> None:
     track[start : start + len(piece)] += piece[: len(track) - start]
-
-
-def _shots(rng: np.random.Generator, fps: float, size: tuple[int, int]) -> Iterator[np.ndarray]:
-    """Frames without end."""
-    number, start = 0, 0.0
-    while True:
-        length = rng.uniform(*SHOT_SECONDS)
-        shot = _Shot(rng, size)
-        while number / fps < start + length:
-            yield shot.frame(number / fps - start)
-            number += 1
-        start += length
 
 
 class _Shot:

@@ -99,13 +99,13 @@ def recode_picture(frames: np.ndarray, *, fps: float, bit_rate: int) -> np.ndarr
 def recode_mp3(sound: np.ndarray, *, sample_rate: int, bit_rate: int) -> np.ndarray:
     """The sound after a trip through MP3, with the same length and without the codec's delay."""
     nearest = min((rate for rate in _MP3_RATES if rate >= sample_rate), default=_MP3_RATES[-1])
-    resampled = filter_sound(sound, "anull", sample_rate=sample_rate, to_rate=nearest)
+    resampled = filter_sound(sound, sample_rate=sample_rate, to_rate=nearest)
     options = {"b": str(bit_rate), "compression_level": "7"}
     with av.open(
         io.BytesIO(_encode_sound(resampled, nearest, "mp3", "libmp3lame", options)), "r", "mp3"
     ) as mp3:
         decoded = _join(mp3.decode(audio=0))
-    return fit_length(filter_sound(decoded, "anull", sample_rate=nearest, to_rate=sample_rate), len(sound))
+    return fit_length(filter_sound(decoded, sample_rate=nearest, to_rate=sample_rate), len(sound))
 
 
 def filter_sound(
