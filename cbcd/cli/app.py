@@ -6,9 +6,11 @@ from collections.abc import Sequence
 import typer
 
 from cbcd.cli.console import library_messages, say
+from cbcd.cli.evaluate import evaluate
 from cbcd.core.errors import CbcdError, UsageError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(evaluate)
 
 
 @app.callback()

@@ -12,9 +12,9 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from cbcd.core.cells import printable
 from cbcd.core.settings import Settings
 from cbcd.evaluation.costs import Costs
+from cbcd.report.words import printable
 
 if TYPE_CHECKING:
     from cbcd.evaluation.scoring import Evaluation

@@ -37,13 +37,8 @@ def unescape_word(word: str) -> str:
     return text if escape_word(text) == word else word
 
 
-def printable(text: str) -> str:
-    r"""``text`` on one line for a person to read, with ``\uXXXX`` for whatever can't be shown."""
-    return _encode(text, rf"{_UNPRINTABLE}|\n", reversible=False)
-
-
-def _encode(text: str, pattern: str, *, reversible: bool = True) -> str:
-    return re.sub(rf"\\|{pattern}" if reversible else pattern, lambda found: f"\\u{ord(found[0]):04x}", text)
+def _encode(text: str, pattern: str) -> str:
+    return re.sub(rf"\\|{pattern}", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _decode(text: str) -> str:

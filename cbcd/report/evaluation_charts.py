@@ -9,14 +9,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from cbcd.core.cells import printable
 from cbcd.evaluation.costs import PROFILES
 from cbcd.evaluation.scoring import Evaluation, Score
 from cbcd.report.figures import COLOURS
+from cbcd.report.words import printable
 
 _LINEAR_BELOW = 0.01  # Miss rates are on a log scale above this, so that 0 has a place.
 _OFF_SCALE = 1.1  # Where an NDCR above 1 is drawn: one false alarm can add millions.
 _SCORE_BINS = 40
+_LONGEST_LABEL = 24
 
 
 def draw_det(figure: Figure, curves: Sequence[tuple[str, Score, Evaluation]]) -> None:
@@ -41,7 +42,7 @@ def draw_det(figure: Figure, curves: Sequence[tuple[str, Score, Evaluation]]) ->
     axes.xaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     if named:
-        figure.legend(lines, [printable(name) for name, *_ in curves], loc="outside right upper")
+        figure.legend(lines, [_label(name) for name, *_ in curves], loc="outside right upper")
 
 
 def draw_by_transform(figure: Figure, evaluations: Sequence[Evaluation]) -> None:
@@ -71,9 +72,9 @@ def draw_by_transform(figure: Figure, evaluations: Sequence[Evaluation]) -> None
     panels[2].set(ylabel="Location F1", ylim=(min(panels[2].get_ylim()[0], 0.9), 1))
     if timed:
         panels[3].set(ylabel="Query time (s)", ylim=(0, None))
-    panels[-1].set_xticks(range(len(names)), list(map(printable, names)), rotation=90 * (len(names) > 8))
+    panels[-1].set_xticks(range(len(names)), list(map(_label, names)), rotation=90 * (len(names) > 8))
     panels[-1].set_xlim(-0.6, len(names) - 0.4)
-    labels = [printable(evaluation.name) for evaluation in evaluations]
+    labels = [_label(evaluation.name) for evaluation in evaluations]
     figure.legend(legend, labels, loc="outside upper center", ncols=min(len(labels), 5))
 
 
@@ -93,6 +94,11 @@ def draw_scores(figure: Figure, evaluation: Evaluation) -> None:
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Score", ylabel="Results")
     figure.legend(loc="outside upper center", ncols=3)
+
+
+def _label(name: str) -> str:
+    shown = printable(name)
+    return shown if len(shown) <= _LONGEST_LABEL else f"…{shown[-_LONGEST_LABEL:]}"
 
 
 def _dots(axes: Axes, places: np.ndarray, values: Sequence[float | None], colour: str) -> Line2D:

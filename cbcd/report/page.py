@@ -12,9 +12,9 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from cbcd.core.cells import printable
 from cbcd.core.errors import UsageError
 from cbcd.core.files import write_atomically
+from cbcd.report.words import printable
 
 
 def write_page(path: Path, template: str, *, title: str, **context: Any) -> None:
@@ -30,7 +30,7 @@ def write_page(path: Path, template: str, *, title: str, **context: Any) -> None
     html = environment.get_template(template).render(title=title, **context)
     try:
         with write_atomically(path) as file:
-            file.write(html.encode(errors="backslashreplace"))
+            file.write(html.encode())
     except OSError as error:
         raise UsageError(f"can't write {path}: {error.strerror}") from error
 

@@ -32,7 +32,7 @@ def test_the_page_shows_every_error_as_text_with_its_link(tmp_path):
             spills: page.documentElement.scrollWidth > page.documentElement.clientWidth,
         }""",
     )
-    shown = "\\udcff\\u001b.mp4"
+    shown = "\\udcff\\x1b.mp4"
     assert seen == {
         "runs": [MARKUP, shown],
         "misses": [MARKUP, MARKUP, shown],
