@@ -1,0 +1,1 @@
+"""Audio feature based detection (Uchida et al., section 4), and verification of sound."""

@@ -1,0 +1,125 @@
+"""Verification of sound: a query chunk against a reference along a line, over all tracks and both pitches."""
+
+from collections.abc import Sequence
+from itertools import count
+
+import numpy as np
+
+from cbcd.core.candidates import SoundTrace
+from cbcd.core.fingerprints import Collection, read_rows
+from cbcd.core.timeline import TICKS
+from cbcd.detectors.audio.alignment import Line, Stretch, align
+from cbcd.detectors.audio.detail import ROW_RATE, Detail, query_detail, sequence_name
+from cbcd.detectors.audio.evidence import weigh
+from cbcd.detectors.audio.spectrum import Spectrogram
+from cbcd.detectors.audio.votes import SPEED_STEP, Lead
+
+_DRIFT_PER_SLACK = 0.04
+"""A line that is half a second loose may be 2% off in speed, and a tighter one less."""
+
+_LEAD_SLACK, _LEAD_MARGIN = 0.05, 2.0
+"""Seconds that a lead's line may be off, and that are compared on either side of its votes."""
+
+_FINE_SLACK, _FINE_DRIFT, _FINE_PITCH = 0.02, 0.004, 0.005
+_PROMISING = 15.0
+"""The score of a coarse alignment from which a fine one is worth its time."""
+
+
+class Comparer:
+    """The `SoundComparer` of one query chunk."""
+
+    def __init__(self, tracks: Sequence[Spectrogram], bank: np.ndarray, collection: Collection) -> None:
+        self._tracks, self._bank, self._collection = tracks, bank, collection
+        self._seconds = len(tracks[0].live) / TICKS
+        self._details: dict[tuple[int, float], Detail] = {}
+        self._followed: dict[tuple[int, float, float], SoundTrace] = {}
+
+    def __call__(self, ref: int, offset: float, speed: float, *, slack: float) -> SoundTrace | None:
+        if known := self._followed.get((ref, offset, speed)):
+            return known
+        views = [
+            (track, pitch)
+            for track in range(len(self._tracks))
+            for pitch in sorted({1.0, _snap(speed, SPEED_STEP)})
+        ]
+        return self._trace(
+            ref, Line(offset, speed), views, (0, self._seconds), slack, slack * _DRIFT_PER_SLACK
+        )
+
+    def follow(self, lead: Lead) -> SoundTrace | None:
+        """The trace through a lead's votes. Looking near them alone keeps the pieces of a cut copy apart."""
+        span = (lead.times.min() - _LEAD_MARGIN, lead.times.max() + _LEAD_MARGIN)
+        line, views = Line(lead.offset, lead.speed), [(lead.track, lead.pitch)]
+        if trace := self._trace(lead.ref, line, views, span, _LEAD_SLACK, SPEED_STEP * 1.1):
+            self._followed[lead.ref, trace.offset, trace.speed] = trace
+        return trace
+
+    def _trace(
+        self,
+        ref: int,
+        line: Line,
+        views: list[tuple[int, float]],
+        span: tuple[float, float],
+        slack: float,
+        drift: float,
+    ) -> SoundTrace | None:
+        """Aligns coarsely within ``span`` seconds of the query for each (track, pitch), then the best finely."""
+        margin = slack + 2 * drift * self._seconds
+        stretches = self._read(ref, line.ref_time(-margin), line.ref_time(self._seconds + margin))
+        if not stretches:
+            return None
+        start, stop = line.ref_time(span[0] - slack), line.ref_time(span[1] + slack)
+        tried = [
+            (
+                *align(
+                    self._detail(*view),
+                    stretch.between(start, stop),
+                    line,
+                    slack=slack,
+                    drift=drift,
+                    stride=2,
+                ),
+                view,
+                stretch,
+            )
+            for view in views
+            for stretch in stretches
+        ]
+        score, line, (track, pitch), stretch = max(tried, key=lambda each: each[0])
+        query = self._detail(track, pitch)
+        if score >= _PROMISING:
+            pitches = (
+                {pitch, _snap(line.speed, _FINE_PITCH)}
+                if abs(line.speed / pitch - 1) < 2 * SPEED_STEP
+                else {pitch}
+            )
+            tried_finely = [
+                (*align(each, stretch, line, slack=_FINE_SLACK, drift=_FINE_DRIFT, stride=1), each)
+                for each in (self._detail(track, each) for each in sorted(pitches))
+            ]
+            _, line, query = max(tried_finely, key=lambda each: each[0])
+        return SoundTrace(line.offset, line.speed, *weigh(query, stretch, line), track, stretch.track)
+
+    def _read(self, ref: int, start: float, stop: float) -> list[Stretch]:
+        """Every track of a reference between those seconds."""
+        first, last = (
+            max(int(start * ROW_RATE), 0),
+            int(min(stop, self._collection.durations[ref]) * ROW_RATE) + 1,
+        )
+        stretches = []
+        for track in count() if first < last else ():
+            rows = read_rows(self._collection, sequence_name(track), ref, first, last, rate=ROW_RATE)
+            if rows is None:
+                break
+            stretches.append(Stretch(track, first, rows))
+        return stretches
+
+    def _detail(self, track: int, pitch: float) -> Detail:
+        if (track, pitch) not in self._details:
+            self._details[track, pitch] = query_detail(self._tracks[track], self._bank, pitch)
+        return self._details[track, pitch]
+
+
+def _snap(pitch: float, step: float) -> float:
+    """The nearest pitch on a logarithmic grid, so that few are ever computed."""
+    return float(np.exp(round(np.log(pitch) / step) * step))
