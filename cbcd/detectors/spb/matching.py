@@ -1,0 +1,144 @@
+"""Database search and fingerprint matching (Lee et al., section III-C).
+
+The lookup table is keyed by the 16 bits that boosting chose first, and its payload is the rest of the code.
+Matching is equation 12 taken step by step: a step scores by how far its Hamming distance lies under the
+threshold, so a stretch has a positive sum when its mean distance passes. The best stretch is the copy.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cbcd.core.fingerprints import Postings, PostingTable
+from cbcd.core.kernels import inline, kernel
+from cbcd.core.timeline import FPS, TICKS
+from cbcd.detectors.postings import Hits, find_lists, resolve
+
+KEY_BITS = 16
+
+_CONFLICT_COST = 4.0
+"""Blocks of unrelated moments move the same way half the time, and those of a copy nine times in ten."""
+
+_FEW_BLOCKS = 3.0
+"""Added to the count of moving blocks, so that one or two say little."""
+
+
+def hamming_threshold(unrelated: np.ndarray, false_positive_rate: float) -> float:
+    """The paper's gamma in bits a step, from evenly spaced quantiles of the distance of unrelated pairs.
+
+    At least one bit, so that equal codes pass whatever footage the model has learned from.
+    """
+    return max(float(np.quantile(unrelated, false_positive_rate)), 1.0)
+
+
+def as_postings(codes: np.ndarray, steps: np.ndarray) -> Postings:
+    """The lookup table's rows for the codes at those steps of a chunk."""
+    rest = (codes >> KEY_BITS).astype("<u2").view(np.uint8).reshape(-1, 2)
+    return Postings(codes % 2**KEY_BITS, (steps * (TICKS // FPS)).astype(np.uint32), rest)
+
+
+def near_codes(
+    tables: Sequence[PostingTable],
+    codes: np.ndarray,
+    flips: np.ndarray,
+    *,
+    radius: int,
+    keep: int,
+    limit: int,
+) -> tuple[Hits, np.ndarray]:
+    """Postings within ``radius`` bits of each code, and their distances.
+
+    Each key is probed with every combination of its ``(n, k)`` ``flips``. A code gets its ``keep`` nearest
+    postings and all that tie with the last, so that their order plays no part.
+    """
+    keys = codes[:, None] % 2**KEY_BITS
+    for flip in flips.T:
+        keys = np.concatenate([keys, keys ^ flip[:, None]], axis=1)
+    lists = find_lists(tables, keys.ravel(), limit=limit)
+    found = [
+        _scan(codes, keys, ranges, table.payload, radius) for table, ranges in zip(tables, lists, strict=True)
+    ]
+    hits, rows = resolve(tables, found, width=2)
+    distances = rows[:, 2]
+    counts = np.bincount(hits.rows * (radius + 1) + distances, minlength=len(codes) * (radius + 1))
+    counts = counts.reshape(len(codes), radius + 1)
+    kept = (counts.cumsum(axis=1) - counts < keep)[hits.rows, distances]
+    return Hits(hits.rows[kept], hits.refs[kept], hits.ticks[kept], hits.payload[kept]), distances[kept]
+
+
+@inline
+def _ones(word: np.uint32) -> np.int32:
+    """The number of set bits. The compiler knows this form, and uses the processor's instruction."""
+    bits = np.uint64(np.uint32(word))
+    bits -= (bits >> np.uint64(1)) & np.uint64(0x5555555555555555)
+    bits = (bits & np.uint64(0x3333333333333333)) + ((bits >> np.uint64(2)) & np.uint64(0x3333333333333333))
+    bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return np.int32((bits * np.uint64(0x0101010101010101)) >> np.uint64(56))
+
+
+@kernel("u4[:] u4[:,:] i8[:,:] u1[:,:] i8")
+def _scan(
+    codes: np.ndarray, keys: np.ndarray, ranges: np.ndarray, payload: np.ndarray, radius: int
+) -> np.ndarray:
+    """Rows of (code's row, table's row, distance)."""
+    total = 0
+    for probe in range(len(ranges)):
+        total += ranges[probe, 1] - ranges[probe, 0]
+    # Room for every posting, of which only the pages that are written to take memory.
+    found, count = np.empty((total + 1, 3), np.int64), 0
+    for probe in range(len(ranges) if payload.shape[1] == 2 else 0):
+        row = probe // keys.shape[1]
+        known = codes[row] ^ keys[row, probe % keys.shape[1]]
+        for at in range(ranges[probe, 0], min(ranges[probe, 1], len(payload))):
+            distance = _ones(known ^ (payload[at, 0] << KEY_BITS) ^ (payload[at, 1] << KEY_BITS + 8))
+            found[count, 0], found[count, 1], found[count, 2] = row, at, distance
+            count += distance <= radius
+    return found[:count]
+
+
+@inline
+def _step_score(
+    query: np.ndarray, code: np.uint32, not_falling: np.uint32, not_rising: np.uint32, rule: np.ndarray
+) -> np.float32:
+    """``rule`` is the Hamming threshold and the weight of motion."""
+    look = np.float32(1) - np.float32(_ones(query[0] ^ code)) / rule[0]
+    moving = (query[1] ^ query[2]) & (not_falling ^ not_rising)
+    both, against = np.float32(_ones(moving)), np.float32(_ones(moving & (query[1] ^ not_falling)))
+    motion = (both - np.float32(1 + _CONFLICT_COST) * against) / (both + np.float32(_FEW_BLOCKS))
+    return look + rule[1] * motion if not_falling | not_rising else np.float32(0)
+
+
+@kernel("u4[:,:] f4[:] u4[:,:] i8[:,:] i8 f4[:]")
+def line_scores(
+    query: np.ndarray, weights: np.ndarray, ref: np.ndarray, paths: np.ndarray, shifts: int, rule: np.ndarray
+) -> np.ndarray:
+    """``(paths, shifts)``: the weighted sum of the best stretch along each line.
+
+    ``query`` is ``(n, 3)`` and ``ref`` ``(3, m)``. Step ``t`` meets reference step ``paths[p, t] + shift``.
+    """
+    best, running = np.zeros((len(paths), shifts), np.float32), np.empty(shifts, np.float32)
+    for path in range(len(paths)):
+        running[:] = 0
+        for step in range(len(query)):
+            at, weight, words = (
+                paths[path, step],
+                weights[step],
+                (query[step, 0], query[step, 1], query[step, 2]),
+            )
+            codes, not_falling, not_rising = ref[0, at:], ref[1, at:], ref[2, at:]
+            terms = rule[0], rule[1]
+            for shift in range(shifts if weight else 0):
+                score = _step_score(words, codes[shift], not_falling[shift], not_rising[shift], terms)
+                running[shift] = max(running[shift] + min(score, weight * score), np.float32(0))
+                best[path, shift] = max(best[path, shift], running[shift])
+    return best
+
+
+@kernel("u4[:,:] u4[:,:] f4[:]")
+def step_scores(query: np.ndarray, ref: np.ndarray, rule: np.ndarray) -> np.ndarray:
+    """The score of each step of two aligned ``(n, 3)`` sequences; 0 where either is blank."""
+    scores = np.zeros(len(query), np.float32)
+    for step in range(len(query)):
+        if query[step, 1] | query[step, 2]:
+            scores[step] = _step_score(query[step], ref[step, 0], ref[step, 1], ref[step, 2], rule)
+    return scores
