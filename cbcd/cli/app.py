@@ -7,9 +7,11 @@ import typer
 
 from cbcd.cli.console import library_messages, say
 from cbcd.cli.evaluate import evaluate
+from cbcd.cli.make_queries import make_queries
 from cbcd.core.errors import CbcdError, UsageError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(make_queries)
 app.command()(evaluate)
 
 

@@ -48,7 +48,7 @@ class Stage:
 
     def artwork(self, size: Size) -> np.ndarray:
         """A textured still that occurs nowhere else."""
-        return self.adopt(synthetic.picture(int(self.rng.integers(2**62)), 1, fps=1, size=size)[0])
+        return self.adopt(synthetic.picture(synthetic.fresh_seed(self.rng), 1, fps=1, size=size)[0])
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ def edit_picture(
     def other_footage() -> Iterator[np.ndarray]:
         if other is not None:
             return cycle(other)
-        return synthetic.endless_picture(int(rng.integers(2**62)), fps=fps, size=size_of(frames[0]))
+        return synthetic.endless_picture(synthetic.fresh_seed(rng), fps=fps, size=size_of(frames[0]))
 
     effect = chain(names, rng, size_of(frames[0]), fps, other_footage, grey=frames.ndim == 3)
     edited = np.stack([effect.apply(frame, number) for number, frame in enumerate(frames)])

@@ -56,7 +56,7 @@ def edit_sound(
         elif step == "speech":
             if speech is None:
                 speech = synthetic.speech(
-                    int(rng.integers(2**62)), len(sound) / sample_rate, sample_rate=sample_rate
+                    synthetic.fresh_seed(rng), len(sound) / sample_rate, sample_rate=sample_rate
                 )
             sound = sound + rng.uniform(*SPEECH_GAIN) * np.resize(speech, len(sound))
         else:

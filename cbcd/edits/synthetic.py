@@ -94,6 +94,11 @@ def music(seed: int, seconds: float, *, sample_rate: int = 16_000) -> np.ndarray
     return np.clip(tune, -1, 1)
 
 
+def fresh_seed(rng: np.random.Generator) -> int:
+    """A seed for material that must occur nowhere else."""
+    return int(rng.integers(2**62))
+
+
 def _resonate(source: np.ndarray, centres: np.ndarray, widths: np.ndarray, sample_rate: int) -> np.ndarray:
     """The source through resonances at those frequencies, with a peak of 1."""
     hertz = np.fft.rfftfreq(len(source), 1 / sample_rate)[:, None]
