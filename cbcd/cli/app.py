@@ -7,10 +7,19 @@ import typer
 
 from cbcd.cli.console import library_messages, say
 from cbcd.cli.evaluate import evaluate
+from cbcd.cli.index import index
 from cbcd.cli.make_queries import make_queries
-from cbcd.core.errors import CbcdError, UsageError
+from cbcd.cli.query import query
+from cbcd.cli.upkeep import compact, list_videos, remove, verify
+from cbcd.core.errors import CbcdError, DamagedIndexError, UsageError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(index)
+app.command()(query)
+app.command("list")(list_videos)
+app.command()(remove)
+app.command()(verify)
+app.command()(compact)
 app.command()(make_queries)
 app.command()(evaluate)
 
@@ -27,4 +36,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app(arguments, prog_name="cbcd")
     except (CbcdError, OSError) as error:
         say(f"error: {error}")
+        if isinstance(error, DamagedIndexError):
+            say("`cbcd verify` names the videos that are affected, and says how to restore them.")
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -46,11 +46,18 @@ class Video(NamedTuple):
     mount: str
     size: int
     stamp: str
-    sha256: str
-    seconds: float
-    damage: str
-    key: int
-    since: int
+    sha256: str = ""
+    seconds: float = 0.0
+    damage: str = ""
+    key: int = 0
+    since: int = 0
+
+    @property
+    def status(self) -> str:
+        """One of ok, partial and lost."""
+        if not self.since:
+            return "lost"
+        return "partial" if self.damage else "ok"
 
 
 class Span(NamedTuple):

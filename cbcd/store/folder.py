@@ -65,7 +65,7 @@ class IndexFolder:
         try:
             with self.catalogue_file.open("rb") as file:
                 return file.read(100)
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return b""
 
     def with_files(self, use: Callable[[Catalogue], T]) -> T:

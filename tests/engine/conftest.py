@@ -1,0 +1,11 @@
+import os
+
+import pytest
+
+from tests.engine.text_media import TextMedia
+
+
+@pytest.fixture
+def media(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    return TextMedia(tmp_path, monkeypatch)
