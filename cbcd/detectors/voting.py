@@ -56,7 +56,9 @@ def vote(
     found = _local_maxima(starts, query, ref, units, np.array(speeds, float), per_ref, int(least * _UNIT))
     rank = found[:, 3] * np.where(found[:, 1] == 0, 1, _OTHER_SPEED)
     # Peaks at several speeds share their matches, so more are tried than will be kept.
-    found = found[np.lexsort((found[:, 2], found[:, 1], found[:, 0], -rank))[: top * len(speeds)]]
+    found = found[
+        np.lexsort((found[:, 2], found[:, 1], found[:, 0], -rank))[: 4 * (top + per_ref) * len(speeds)]
+    ]
 
     peaks, free = [], np.ones(len(order), bool)
     for group, which, first_bin, score in found.tolist():

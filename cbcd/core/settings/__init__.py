@@ -16,6 +16,7 @@ from cbcd.core.settings.local import LocalSettings
 from cbcd.core.settings.spb import SpbSettings
 
 MODALITIES = ("global", "local", "audio", "spb")
+ORIENTATIONS = ("upright", "mirrored", "clockwise", "anticlockwise", "inverted")
 
 Config = str | os.PathLike[str] | Mapping[str, Any] | None
 """A TOML file, or the same content as nested mappings."""
@@ -25,6 +26,12 @@ Config = str | os.PathLike[str] | Mapping[str, Any] | None
 class Settings:
     modalities: tuple[str, ...] = setting(MODALITIES, "The detectors to use.", choices=MODALITIES)
     profile: str = setting("balanced", "Whose threshold and bonuses apply.", choices=("balanced", "nofa"))
+    orientations: tuple[str, ...] = setting(
+        ORIENTATIONS[:4], "How a copy's picture may be mirrored or turned.", choices=ORIENTATIONS
+    )
+    speeds: tuple[float, ...] = setting(
+        (1.0, 0.8, 0.9, 1.12, 1.25), "Speeds that picture matches vote for; the usual first.", low=0.5, high=2
+    )
     global_: GlobalSettings = field(default_factory=GlobalSettings)
     windows: WindowSettings = field(default_factory=WindowSettings)
     local: LocalSettings = field(default_factory=LocalSettings)

@@ -7,12 +7,19 @@ from cbcd.core.settings.fields import setting
 
 @dataclass(frozen=True)
 class FusionSettings:
-    pass
+    global_floor: float = setting(3.0, "The least background score of the global detector.", low=1e-6)
+    local_floor: float = setting(3.0, "The same for the local detector.", low=1e-6)
+    audio_floor: float = setting(10.0, "The same for the audio detector.", low=1e-6)
+    spb_floor: float = setting(10.0, "The same for SPB.", low=1e-6)
+    normalise_frames: bool = setting(True, "Scale each detector's frame scores to a sum of 1 before merging.")
+    alpha: float = setting(1.0, "Seconds added to a segment's length, against short ones (equation 3).")
+    beta: float = setting(1.0, "The second such term; only their sum matters.")
 
 
 @dataclass(frozen=True)
 class VerifySettings:
     enabled: bool = setting(True, "Compare pictures and sound along each candidate; off, votes decide.")
+    patience: int = setting(16, "Candidates of a chunk that may fail before the rest are dropped.", low=1)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The global detector: bigrams of dense SIFT words (Uchida et al., section 2)."""

@@ -1,0 +1,159 @@
+"""Indexing keypoints, and voting and re-ranking their matches (Uchida et al., sections 3.3 to 3.6)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cbcd.core.candidates import Candidate, Findings
+from cbcd.core.chunk import Chunk, Window
+from cbcd.core.fingerprints import Collection, Fingerprints, Postings
+from cbcd.core.geometry import project
+from cbcd.core.model import Arrays
+from cbcd.core.settings import Settings
+from cbcd.core.timeline import FPS, TICKS
+from cbcd.detectors import sift
+from cbcd.detectors.keyframes import keyframes, stop_limit
+from cbcd.detectors.local import ransac, usift
+from cbcd.detectors.local.product import PARTS, ProductQuantiser
+from cbcd.detectors.local.tracking import track
+from cbcd.detectors.vocabulary import Vocabulary
+from cbcd.detectors.voting import Peak, frame_scores, vote
+
+NAME = "local"
+_SCALE_STEPS = 24
+"""A stored scale is minus its base-2 logarithm, in this many steps to 1."""
+_BURST_POWER = {"K": 1.0, "sqrt K": 0.5, "1": 0.0}
+_MOST_MATCHES = 400
+"""RANSAC fits to this many of a peak's matches, the nearest; more only repeat the answer."""
+_LEAST_INLIERS = 3
+_WEIGHT_WIDTH = 0.36
+"""The distance at which a match's weight has fallen to 1/e."""
+
+
+@dataclass(frozen=True)
+class _Matches:
+    """Matched keypoints. ``groups`` number the pairs of reference and orientation; points are x, y, scale,
+    the query's with that orientation undone."""
+
+    groups: np.ndarray
+    tracks: np.ndarray
+    query_times: np.ndarray
+    ref_times: np.ndarray
+    query_points: np.ndarray
+    ref_points: np.ndarray
+    nearness: np.ndarray
+    votes: np.ndarray
+
+
+class LocalDetector:
+    def __init__(self, arrays: Arrays, settings: Settings) -> None:
+        self._vocabulary = Vocabulary.load(arrays, "coarse")
+        self._quantiser = ProductQuantiser(self._vocabulary.words, arrays["pointers"], arrays["codebooks"])
+        self._settings, self._speeds = settings.local, settings.speeds
+        self._orientations = [sift.NAMED[name] for name in settings.orientations]
+
+    def fingerprint(self, chunk: Chunk) -> Fingerprints:
+        numbers = keyframes(chunk, self._settings.fps, owned=True)
+        keypoints, _ = self._keypoints(chunk, numbers, self._settings.ref_points, self._settings.ref_fine)
+        cells = self._vocabulary.nearest(keypoints.descriptors)[:, 0]
+        place = np.column_stack(
+            [keypoints.points[:, :2] * 255, np.log2(keypoints.points[:, 2]) * -_SCALE_STEPS]
+        )
+        payload = np.column_stack(
+            [
+                self._quantiser.encode(keypoints.descriptors, cells),
+                place.round().clip(0, 255).astype(np.uint8),
+            ]
+        )
+        ticks = (keypoints.frames * (TICKS // FPS)).astype(np.uint32)
+        return Fingerprints(
+            chunk.start, chunk.seconds, {NAME: Postings(cells.astype(np.uint32), ticks, payload)}
+        )
+
+    def search(self, chunk: Chunk, windows: Sequence[Window], collection: Collection) -> Findings:
+        settings = self._settings
+        numbers = keyframes(chunk, settings.fps, owned=False)
+        matches = self._match(*self._keypoints(chunk, numbers, settings.query_points, True), collection)
+        peaks = vote(
+            matches.groups,
+            matches.query_times,
+            matches.ref_times,
+            matches.votes,
+            bin_seconds=1 / settings.fps,
+            top=settings.hypotheses,
+            per_ref=4,
+            speeds=self._speeds,
+        )
+        reranked = (self._rerank(peak, matches, chunk.steps) for peak in peaks)
+        return Findings(sorted(filter(None, reranked), key=lambda found: -found.score)[: settings.candidates])
+
+    def _keypoints(
+        self, chunk: Chunk, numbers: range, most: int, fine: bool
+    ) -> tuple[usift.Keypoints, np.ndarray]:
+        keypoints = usift.extract(chunk.frames, numbers, most=most, first_octave=0 if fine else 1)
+        tracks, new = track(keypoints, numbers.step)
+        return (keypoints[new], tracks[new]) if self._settings.skip_repeats else (keypoints, tracks)
+
+    def _match(self, keypoints: usift.Keypoints, tracks: np.ndarray, collection: Collection) -> _Matches:
+        settings, count = self._settings, len(tracks)
+        cells = self._vocabulary.nearest(keypoints.descriptors, settings.probes)
+        hits, distances = self._quantiser.search(
+            collection.tables(NAME),
+            np.concatenate([keypoints.descriptors.take(sift.UNDO[o], axis=1) for o in self._orientations]),
+            np.concatenate([sift.undo_words(cells, o) for o in self._orientations]),
+            distance=settings.distance,
+            most=settings.neighbours,
+            limit=stop_limit(collection.durations.sum(), per_hour=40, least=8000),
+            width=PARTS + 3,
+        )
+        turn, keypoint = np.divmod(hits.rows, max(count, 1))
+        undone = [
+            project(np.linalg.inv(sift.ORIENTATIONS[o]), keypoints.points[:, :2]) for o in self._orientations
+        ]
+        place = hits.payload[:, PARTS:]
+        nearness = votes = np.ones(len(distances))
+        if settings.weighted:
+            nearness = np.exp(-((distances / _WEIGHT_WIDTH) ** 2))
+            votes = nearness / np.sqrt(np.bincount(hits.rows)[hits.rows])
+        return _Matches(
+            hits.refs * len(self._orientations) + turn,
+            tracks[keypoint],
+            keypoints.frames[keypoint] / FPS,
+            hits.ticks / TICKS,
+            np.column_stack([np.concatenate(undone)[hits.rows], keypoints.points[keypoint, 2]]),
+            np.column_stack([place[:, :2] / 255, np.exp2(place[:, 2] / -_SCALE_STEPS)]),
+            nearness,
+            votes,
+        )
+
+    def _rerank(self, peak: Peak, matches: _Matches, steps: int) -> Candidate | None:
+        rows = peak.members
+        if len(rows) < _LEAST_INLIERS:
+            return None
+        ties = (*matches.ref_points[rows].T, matches.ref_times[rows], matches.query_times[rows])
+        rows = rows[np.lexsort((*ties, matches.tracks[rows], -matches.votes[rows]))]
+        query, ref, weights = matches.query_points[rows], matches.ref_points[rows], matches.nearness[rows]
+        geometry, inliers = ransac.fit(query, ref, weights, most=_MOST_MATCHES)
+        rows = rows[inliers]
+        tracks, first, which, repeats = np.unique(
+            matches.tracks[rows], return_index=True, return_inverse=True, return_counts=True
+        )
+        if len(tracks) < _LEAST_INLIERS:
+            return None
+        worth = matches.nearness[rows[first]] * repeats ** _BURST_POWER[self._settings.burstiness]
+        ref_number, turn = divmod(peak.ref, len(self._orientations))
+        orientation, times = sift.ORIENTATIONS[self._orientations[turn]], matches.query_times[rows]
+        scores = frame_scores(times, (worth / repeats)[which], steps=steps, spread=FPS // self._settings.fps)
+        seen_at = project(orientation, matches.query_points[rows, :2])
+        points = np.column_stack([times, seen_at, matches.ref_times[rows], matches.ref_points[rows, :2]])
+        return Candidate(
+            NAME,
+            ref_number,
+            peak.offset,
+            peak.speed,
+            float(worth.sum()),
+            scores,
+            orientation @ geometry,
+            points,
+        )

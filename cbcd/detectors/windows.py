@@ -1,0 +1,215 @@
+"""Picture-in-picture detection (Uchida et al., section 2.4), and the outline of a filmed screen.
+
+Edges are accumulated over two seconds at a time, so that a short inset is found in a long query.
+"""
+
+import cv2
+import numpy as np
+
+from cbcd.core.chunk import Window
+from cbcd.core.geometry import CORNERS, box, project
+from cbcd.core.kernels import inline, kernel
+from cbcd.core.timeline import FPS
+
+_EVERY = 2
+"""Every other frame is enough to tell lasting edges from passing ones."""
+_SOFT_EDGE = 6.0
+"""The step, in grey levels, that counts as half an edge: very low, so that hardly any border is missed."""
+_FULL_RIDGE = 0.25
+_LINES = 9
+"""Rows, and columns, tried as a window's sides."""
+_LEAST_SIDE = 0.2
+_LEAST_SUPPORT = 0.3
+"""The share of a side that edges are expected to cover by chance; a side scores what it has beyond that."""
+_LEAST_SCORE = 0.75
+_SCREEN_BAND = 0.27
+"""A filmed screen's sides lie within this share of the frame from its borders."""
+_LEAST_SCREEN_EDGE = 0.4
+_SAME = 0.03
+"""Windows whose corners are this close, as a share of the frame, are one."""
+
+
+def find_windows(frames: np.ndarray, most: int) -> list[Window]:
+    """Regions of grey ``frames`` that may hold a picture of their own: at most ``most`` at any time."""
+    if not most or not len(frames) or min(frames.shape[1:]) < 32:
+        return []
+    size = frames.shape[2] // 2, frames.shape[1] // 2
+    seconds = [
+        _accumulate(np.array([cv2.resize(frame, size) for frame in frames[first : first + FPS : _EVERY]]))
+        for first in range(0, len(frames), FPS)
+    ]
+    tracks: list[list[tuple[int, np.ndarray, float]]] = []
+    for second in range(max(1, len(seconds) - 1)):
+        ridges_x, ridges_y, motion, mean = (seconds[second] + seconds[min(second + 1, len(seconds) - 1)]) / 2
+        found = _screen(mean) + _rectangles(ridges_x, ridges_y, motion)
+        for corners, strength in _distinct(found)[:most]:
+            recent = (track for track in tracks if track[-1][0] >= second - 2)
+            track = next((track for track in recent if _alike(track[-1][1], corners)), None)
+            if track is None:
+                tracks.append(track := [])
+            track.append((second, corners, strength))
+    return [_window(track, len(frames)) for track in tracks]
+
+
+def _window(track: list[tuple[int, np.ndarray, float]], count: int) -> Window:
+    seconds, corners, strengths = zip(*track, strict=True)
+    middle = np.median(corners, axis=0)
+    geometry = cv2.getPerspectiveTransform(CORNERS.astype(np.float32), middle.astype(np.float32))
+    return Window(seconds[0] * FPS, min((seconds[-1] + 2) * FPS, count), geometry, max(strengths))
+
+
+def _alike(corners: np.ndarray, others: np.ndarray) -> bool:
+    return bool(np.abs(corners - others).max() < _SAME)
+
+
+def _distinct(found: list[tuple[np.ndarray, float]]) -> list[tuple[np.ndarray, float]]:
+    kept = [(CORNERS, 0.0)]
+    for corners, strength in sorted(found, key=lambda item: -item[1]):
+        if not any(_alike(corners, other) for other, _ in kept):
+            kept.append((corners, strength))
+    return kept[1:]
+
+
+def _rectangles(
+    ridges_x: np.ndarray, ridges_y: np.ndarray, motion: np.ndarray
+) -> list[tuple[np.ndarray, float]]:
+    """The best upright windows, as corners and score."""
+    along_x, along_y = (np.clip(ridges / _FULL_RIDGE, 0, 1) for ridges in (ridges_x.T, ridges_y))
+    columns, left_right = _lines(np.ascontiguousarray(along_x))
+    rows, top_bottom = _lines(along_y)
+    found = _score_rectangles(columns, left_right, rows, top_bottom, cv2.integral(motion, sdepth=cv2.CV_64F))
+    best = found[np.argsort(-found[:, 4], kind="stable")[:6]]
+    return [(project(box(*row[:4])), row[4]) for row in best if row[4] > 0.7 * best[0, 4]]
+
+
+def _screen(mean: np.ndarray) -> list[tuple[np.ndarray, float]]:
+    """The slanted outline that four straight edges near the frame's borders make, if they are there."""
+    smooth = cv2.blur(mean, (3, 3))
+    views = smooth, smooth[::-1], smooth.T, smooth.T[::-1]
+    top, bottom, left, right = sides = [_best_line(np.ascontiguousarray(view)) for view in views]
+    strengths = sorted(side[2] for side in sides)
+    if strengths[1] < _LEAST_SCREEN_EDGE:
+        return []
+    # Homogeneous lines through each side's two ends.
+    across = [np.cross((0, a, 1), (1, b, 1)) for a, b in (top[:2], (1 - bottom[0], 1 - bottom[1]))]
+    down = [np.cross((a, 0, 1), (b, 1, 1)) for a, b in (left[:2], (1 - right[0], 1 - right[1]))]
+    corners = np.cross(np.array(across)[[0, 0, 1, 1]], np.array(down)[[0, 1, 1, 0]])
+    return [(corners[:, :2] / corners[:, 2:], sum(strengths))]
+
+
+@inline
+def _edge(step: float) -> float:
+    return step / (step + np.float32(_SOFT_EDGE))
+
+
+@kernel("u1[:,:,:]")
+def _accumulate(frames: np.ndarray) -> np.ndarray:
+    """Means over time of: thin vertical edges, thin horizontal edges, change, and the picture."""
+    count, height, width = frames.shape
+    size, share = height * width, np.float32(1 / count)
+    sums, edges = np.zeros((4, size), np.float32), np.zeros(size, np.float32)
+    for number in range(count):
+        frame, before = frames[number].ravel(), frames[max(number - 1, 0)].ravel()
+        for axis in range(2):
+            step = width if axis else 1
+            ahead, middle = frame[2 * step :], edges[step:]
+            for at in range(size - 2 * step):
+                middle[at] = _edge(abs(np.float32(ahead[at]) - np.float32(frame[at])))
+            middle, ahead_edges, ridges = edges[2 * step :], edges[4 * step :], sums[axis, 2 * step :]
+            for at in range(size - 4 * step):
+                ridges[at] += share * (middle[at] - np.float32(0.5) * (edges[at] + ahead_edges[at]))
+        for at in range(size):
+            change = abs(np.float32(frame[at]) - np.float32(before[at])) - np.float32(2)
+            sums[2, at] += share * _edge(max(change, np.float32(0)))
+            sums[3, at] += share * np.float32(frame[at])
+    return sums.reshape(4, height, width)
+
+
+@kernel("f4[:,:]")
+def _lines(support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two borders and the rows with the best runs of edge: their places, in order, and running sums."""
+    count, length = support.shape
+    runs = np.zeros(count)
+    for row in range(3, count - 3):
+        run = 0.0
+        for at in range(length):
+            run = max(0.0, run + support[row, at] - 0.4)
+            runs[row] = max(runs[row], run)
+    chosen = np.zeros(count, np.bool_)
+    left = runs.copy()
+    for _ in range(_LINES):
+        best = 0
+        for row in range(count):
+            best = row if left[row] > left[best] else best
+        chosen[best] = best > 0
+        left[max(best - 2, 0) : best + 3] = 0
+    places, sums, lines = np.zeros(_LINES + 2), np.zeros((_LINES + 2, length + 1)), 1
+    for row in range(count):
+        if chosen[row]:
+            lean = (runs[row + 1] - runs[row - 1]) / (runs[row - 1] + runs[row] + runs[row + 1])
+            places[lines] = (row + 0.5 + lean) / count
+            for at in range(length):
+                sums[lines, at + 1] = sums[lines, at] + support[row, at]
+            lines += 1
+    places[lines] = 1
+    return places[: lines + 1], sums
+
+
+@kernel("f8[:] f8 f8")
+def _side(sums: np.ndarray, start: float, stop: float) -> float:
+    """What the edges on a stretch of a line add to a window's score. A frame border has none, and adds 0."""
+    length = len(sums) - 1
+    first, last = int(start * length + 0.5), int(stop * length + 0.5)
+    support = (sums[last] - sums[first]) / (last - first) - _LEAST_SUPPORT
+    # An edge that runs on past the corners is more likely part of the scene.
+    before, after = max(first - 8, 0), min(last + 8, length)
+    beyond = (sums[first] - sums[before] + sums[after] - sums[last]) / 16
+    return 0.0 if sums[length] == 0 else support * (3 if support < 0 else 1) - 0.25 * beyond
+
+
+@kernel("f8[:] f8[:,:] f8[:] f8[:,:] f8[:,:]")
+def _score_rectangles(
+    columns: np.ndarray, column_sums: np.ndarray, rows: np.ndarray, row_sums: np.ndarray, motion: np.ndarray
+) -> np.ndarray:
+    """Rows of (left, top, right, bottom, score). A window that holds most of the motion scores more."""
+    height, width = motion.shape[0] - 1, motion.shape[1] - 1
+    found, count = np.empty(((len(columns) * len(rows)) ** 2 // 4, 5)), 0
+    for pair in range(len(columns) ** 2):
+        one, two = divmod(pair, len(columns))
+        left, right = columns[one], columns[two]
+        for other_pair in range(len(rows) ** 2 if right - left >= _LEAST_SIDE else 0):
+            upper, lower = divmod(other_pair, len(rows))
+            top, bottom = rows[upper], rows[lower]
+            if bottom - top < _LEAST_SIDE:
+                continue
+            score = _side(column_sums[one], top, bottom) + _side(column_sums[two], top, bottom)
+            score += _side(row_sums[upper], left, right) + _side(row_sums[lower], left, right)
+            x0, x1, y0, y1 = int(left * width), int(right * width), int(top * height), int(bottom * height)
+            inside = motion[y1, x1] - motion[y0, x1] - motion[y1, x0] + motion[y0, x0]
+            score += 0.8 * max(0.0, inside / (motion[height, width] + 10) - (right - left) * (bottom - top))
+            if score > _LEAST_SCORE:
+                found[count, 0], found[count, 1], found[count, 2] = left, top, right
+                found[count, 3], found[count, 4] = bottom, score
+                count += 1
+    return found[:count]
+
+
+@kernel("f4[:,:]")
+def _best_line(picture: np.ndarray) -> tuple[float, float, float]:
+    """The strongest straight edge near the top: its depth at the left and right borders, and its strength."""
+    height, width = picture.shape
+    band = int(_SCREEN_BAND * height)
+    edges = np.zeros((band, width), np.float32)
+    for y in range(1, band):
+        for x in range(width):
+            edges[y, x] = _edge(abs(picture[y + 1, x] - picture[y - 1, x]) / 2)
+    columns = range(width // 6, width - width // 6, 3)
+    best = (0.0, 0.0, 0.0)
+    for left in range(-3, band):
+        for right in range(-3, band):
+            total = 0.0
+            for x in columns:
+                total += edges[max(0, (left * (width - x) + right * x + width // 2) // width), x]
+            if total / len(columns) > best[2]:
+                best = ((left + 0.5) / height, (right + 0.5) / height, total / len(columns))
+    return best

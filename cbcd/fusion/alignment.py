@@ -1,0 +1,95 @@
+"""Refining a geometry to a homography, by Gauss-Newton steps on pairs of textures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cbcd.core.geometry import box, project
+from cbcd.core.kernels import kernel
+from cbcd.fusion.textures import QueryFrames, blur_matrix, filtered, visible
+from cbcd.fusion.thumbnails import SIDE
+
+_SMOOTH = blur_matrix(1.8)
+_NEARBY = blur_matrix(2.5)
+_CENTRED = box(-1, -1, 1, 1)
+_UNCENTRED = np.linalg.inv(_CENTRED)
+_DAMPING = np.array([1, 4, 1, 4, 1, 1, 6, 6]) * 2e-3
+"""Shear and perspective are rarer than scale and shift, so they need more support."""
+_STEP_GAIN = 1.3
+"""Noise in the gradients makes plain steps too short."""
+_SETTLED = 0.1 * 2 / SIDE
+
+_x, _y = (np.mgrid[:SIDE, :SIDE][::-1].reshape(2, -1) + 0.5) * 2 / SIDE - 1
+_one, _zero = np.ones_like(_x), np.zeros_like(_x)
+_MOVES_X = np.array([_x, _y, _one, _zero, _zero, _zero, -_x * _x, -_x * _y], np.float32)
+_MOVES_Y = np.array([_zero, _zero, _zero, _x, _y, _one, -_x * _y, -_y * _y], np.float32)
+"""How each of a homography's eight parameters moves each pixel."""
+
+
+def align(
+    frames: QueryFrames, geometry: np.ndarray, numbers: np.ndarray, ref: np.ndarray, *, steps: Sequence[bool]
+) -> np.ndarray:
+    """The geometry near the one given under which ``frames[numbers]`` best fit the ``ref`` textures.
+
+    Each of ``steps`` says whether to take it on smoothed textures, which reach farther but are less exact.
+    """
+    smooth_ref = filtered(ref, _SMOOTH)
+    for smooth in steps:
+        query = frames.textures(geometry, numbers)
+        pair = (filtered(query, _SMOOTH), smooth_ref) if smooth else (query, ref)
+        change = _step(*pair, visible(geometry))
+        moved = geometry @ _UNCENTRED @ (np.eye(3) + np.append(change, 0).reshape(3, 3)) @ _CENTRED
+        if not _is_plausible(moved):
+            break
+        geometry = moved / moved[2, 2]
+        if not smooth and np.abs(change).max() < _SETTLED:
+            break
+    return geometry
+
+
+def local_agreement(products: np.ndarray) -> np.ndarray:
+    """The correlation around each pixel, from ``(3, SIDE, SIDE)`` sums of q*r, q*q and r*r."""
+    both, query, ref = filtered(products, _NEARBY)
+    return both / np.sqrt(query * ref + 1e-3 * query.mean() * ref.mean() + 1e-12)
+
+
+def _step(query: np.ndarray, ref: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    sums = _moments(query, ref)
+    # Overlays and whatever else disagrees get little say.
+    weights = mask * (0.03 + np.clip(local_agreement(sums[:3]), 0, 1) ** 2)
+    xx, xy, yy, error_x, error_y = (sums[3:] * weights).reshape(5, -1)
+    normal = (_MOVES_X * xx + _MOVES_Y * xy) @ _MOVES_X.T + (_MOVES_X * xy + _MOVES_Y * yy) @ _MOVES_Y.T
+    normal = normal + np.diag(_DAMPING * (normal[2, 2] + normal[5, 5] + 1e-6))
+    return np.linalg.solve(normal, _MOVES_X @ error_x + _MOVES_Y @ error_y) * (_STEP_GAIN * 2 / SIDE)
+
+
+def _is_plausible(geometry: np.ndarray) -> bool:
+    depths = geometry[2] @ np.array([[0, 1, 1, 0], [0, 0, 1, 1], [1, 1, 1, 1]])
+    return bool(depths.max() < 2 * depths.min() and 0.05 < np.ptp(project(geometry), axis=0).min() < 8)
+
+
+@kernel("f4[:,:,:] f4[:,:,:]")
+def _moments(query: np.ndarray, ref: np.ndarray) -> np.ndarray:
+    """Sums over the pairs of q*r, q*q, r*r, the mean gradient's three products, and its two with the error."""
+    area = SIDE * SIDE
+    sums = np.zeros((8, area), np.float32)
+    across, down, error = np.zeros(area, np.float32), np.zeros(area, np.float32), np.zeros(area, np.float32)
+    for pair in range(len(query)):
+        q, r = query[pair].ravel(), ref[pair].ravel()
+        for at in range(area):
+            sums[0, at] += q[at] * r[at]
+            sums[1, at] += q[at] * q[at]
+            sums[2, at] += r[at] * r[at]
+        for at in range(SIDE, area - SIDE):
+            across[at] = np.float32(0.25) * (q[at + 1] - q[at - 1] + r[at + 1] - r[at - 1])
+            down[at] = np.float32(0.25) * (q[at + SIDE] - q[at - SIDE] + r[at + SIDE] - r[at - SIDE])
+            error[at] = r[at] - q[at]
+        for at in range(0, area, SIDE):
+            across[at] = across[at + SIDE - 1] = 0
+        for at in range(area):
+            sums[3, at] += across[at] * across[at]
+            sums[4, at] += across[at] * down[at]
+            sums[5, at] += down[at] * down[at]
+            sums[6, at] += across[at] * error[at]
+            sums[7, at] += down[at] * error[at]
+    return sums.reshape(8, SIDE, SIDE)

@@ -1,0 +1,91 @@
+"""Finding ``ref = speed * query + offset`` in a matrix of similarities between frames and thumbnails."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cbcd.core.kernels import kernel
+from cbcd.core.timeline import FPS
+from cbcd.fusion.thumbnails import PERIOD
+
+FLOOR = 0.25
+"""The similarity under which a pair counts for nothing. Unrelated pictures seldom reach it."""
+_SLOWEST, _FASTEST = 0.75, 1.33
+_OFFSET_STEP = 0.1
+_SPEED_GAIN = 0.04
+"""Another speed than 1 must remove this share of what dissimilarity is left."""
+_ELSEWHERE = 1.2
+"""Seconds from the best line at which another counts as a different place."""
+
+
+@dataclass(frozen=True)
+class Line:
+    offset: float
+    speed: float = 1.0
+
+    def at(self, query_times: np.ndarray | float) -> np.ndarray:
+        return self.speed * np.asarray(query_times) + self.offset
+
+
+@dataclass(frozen=True)
+class Similarities:
+    """``values[i, k]`` compares the query's frame ``frames[i]`` with thumbnail ``first + k``."""
+
+    values: np.ndarray
+    frames: np.ndarray
+    first: int
+
+    def fits(self, speed: float, offsets: np.ndarray) -> np.ndarray:
+        """For each offset, the mean over the frames of the similarity above `FLOOR` along that line."""
+        columns = self.frames * (speed / FPS / PERIOD) - self.first
+        return _sum_along(self.values, columns, offsets / PERIOD) / len(self.frames)
+
+    def misfit(self, line: Line) -> float:
+        """The dissimilarity along a line, for comparing it with others as a ratio."""
+        return 1.02 - FLOOR - float(self.fits(line.speed, np.array([line.offset]))[0])
+
+    def best_line(self, guess: Line, reach: float) -> Line:
+        """The best line that passes within ``reach`` seconds of the guess. Speed 1 is preferred."""
+        times = self.frames / FPS
+        middle, span = float(times.mean()), max(float(np.ptp(times)), 1.0)
+        around = float(guess.at(middle)) + np.arange(-reach, reach + 0.01, _OFFSET_STEP)
+        plain = self._sharpened(self._best_of(np.ones(1), around, middle), middle, 0)
+        # A step in speed moves the ends of the line by less than a thumbnail.
+        step = min(0.04, 0.8 / span)
+        near = np.arange(-1.5 - span / 8, 1.5 + span / 8, 2 * _OFFSET_STEP)
+        through = np.concatenate([line.at(middle) + near for line in (guess, plain)])
+        other = self._best_of(np.arange(_SLOWEST, _FASTEST, step), through, middle)
+        other = self._sharpened(other, middle, step)
+        return other if self.misfit(other) < (1 - _SPEED_GAIN) * self.misfit(plain) else plain
+
+    def margin(self, line: Line) -> float:
+        """How much worse the best line elsewhere in these thumbnails is, as the log of a ratio."""
+        middle = float(line.at(self.frames.mean() / FPS))
+        shifts = np.arange(self.first, self.first + self.values.shape[1], 0.5) * PERIOD - middle
+        offsets = line.offset + shifts[np.abs(shifts) >= _ELSEWHERE]
+        rival = self.fits(line.speed, offsets).max(initial=0)
+        return float(np.log((1.02 - FLOOR - rival) / self.misfit(line)))
+
+    def _best_of(self, speeds: np.ndarray, ref_times: np.ndarray, query_time: float) -> Line:
+        fits = np.array([self.fits(speed, ref_times - speed * query_time) for speed in speeds])
+        which, at = np.unravel_index(fits.argmax(), fits.shape)
+        return Line(float(ref_times[at] - speeds[which] * query_time), float(speeds[which]))
+
+    def _sharpened(self, line: Line, middle: float, step: float) -> Line:
+        speeds = line.speed + step * np.linspace(-0.75, 0.75, 7 if step else 1)
+        return self._best_of(speeds, line.at(middle) + np.linspace(-0.15, 0.15, 13), middle)
+
+
+@kernel("f4[:,:] f8[:] f8[:]")
+def _sum_along(values: np.ndarray, columns: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """Between two thumbnails the similarity is interpolated, so that every line sums the same frames."""
+    sums, last = np.zeros(len(shifts)), values.shape[1] - 1
+    for row in range(len(columns)):
+        for which in range(len(shifts)):
+            column = columns[row] + shifts[which]
+            if -0.25 <= column < last + 1:
+                column = max(column, 0.0)
+                left = np.uint64(column)
+                low, high = values[row, left], values[row, min(left + np.uint64(1), np.uint64(last))]
+                sums[which] += max(low + (column - left) * (high - low) - FLOOR, 0.0)
+    return sums

@@ -1,0 +1,62 @@
+"""One chunk's groups and verified pieces as `Match` records, on the query file's timeline."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cbcd.core.chunk import Chunk
+from cbcd.core.fingerprints import Collection
+from cbcd.core.geometry import orientation, project
+from cbcd.core.results import Match
+from cbcd.core.settings.fusion import FusionSettings
+from cbcd.core.timeline import FPS
+from cbcd.fusion.consensus import Group
+from cbcd.fusion.pieces import Piece
+from cbcd.fusion.segments import best_segment
+
+_SAME_LINE = 1.0
+
+
+def localise(group: Group, settings: FusionSettings) -> Piece:
+    """The paper's answer for a group: the best segment of its merged frame scores, unverified."""
+    scores = group.frame_scores(normalised=settings.normalise_frames)
+    first, last = best_segment(scores, alpha=settings.alpha * FPS, beta=settings.beta * FPS)
+    geometry = next((found.geometry for found in group.candidates if found.geometry is not None), None)
+    return Piece(first, last, group.line, {}, geometry)
+
+
+def votes_for(piece: Piece, groups: Sequence[Group]) -> dict[str, float]:
+    """The best normalised score of each modality that voted for the piece's line, in its stretch."""
+    middle, votes = (piece.first + piece.last) / 2 / FPS, dict[str, float]()
+    for group in groups:
+        for candidate in group.candidates:
+            apart = abs(candidate.speed * middle + candidate.offset - piece.line.at(middle))
+            same_kind = (candidate.geometry is None) == (piece.geometry is None)
+            if same_kind and apart < _SAME_LINE and candidate.frame_scores[piece.first : piece.last].any():
+                votes[candidate.modality] = max(
+                    votes.get(candidate.modality, 0), group.votes[candidate.modality]
+                )
+    return votes
+
+
+def to_match(piece: Piece, votes: dict[str, float], ref: int, collection: Collection, chunk: Chunk) -> Match:
+    line, ref_seconds = piece.line, collection.durations[ref]
+    evidence = {**piece.evidence, "index_seconds": float(collection.durations.sum())}
+    start = max(piece.first / FPS, -line.offset / line.speed)
+    stop = min(piece.last / FPS, (ref_seconds - line.offset) / line.speed)
+    offset = line.offset - line.speed * chunk.start
+    match = Match(
+        collection.ids[ref],
+        chunk.start + start,
+        chunk.start + float(stop),
+        offset,
+        line.speed,
+        votes,
+        evidence,
+    )
+    if piece.geometry is None:
+        return match
+    mirrored, rotation = orientation(piece.geometry, chunk.frames.shape[2] / chunk.frames.shape[1])
+    region = tuple(np.round(project(piece.geometry), 3).ravel().tolist())
+    return replace(match, mirrored=mirrored, rotation=rotation, region=region)

@@ -1,0 +1,104 @@
+"""Cutting the traces of one reference into copied pieces, with boundaries to a tenth of a second."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cbcd.core.candidates import SoundTrace
+from cbcd.core.timeline import FPS
+from cbcd.fusion.lines import FLOOR, Line
+from cbcd.fusion.picture_evidence import picture_evidence
+from cbcd.fusion.segments import best_runs
+from cbcd.fusion.textures import QueryFrames, similarity, visible
+from cbcd.fusion.thumbnails import STRIDE
+from cbcd.fusion.tracing import PictureTrace
+
+_PICTURE_COST = 3.0
+"""What starting a piece costs, in the units of `picture_gains`: a clear second gains about ten."""
+_WORST_GAIN = -0.25
+_FLAT_GAIN = 0.01
+"""Black on both sides extends a piece, but can't make one."""
+_SOUND_COST = 8.0
+"""In nats."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Steps ``first`` to ``last`` (exclusive) of a chunk lie on ``line``. Sound has no geometry."""
+
+    first: int
+    last: int
+    line: Line
+    evidence: dict[str, float]
+    geometry: np.ndarray | None = None
+
+
+def picture_gains(trace: PictureTrace, steps: int) -> np.ndarray:
+    """Frame scores: for each step, how far its pair's likeness is above a floor, on a log scale.
+
+    The floor rises with the copy's quality, so that a lookalike beside a clean copy is not taken for it.
+    """
+    level = np.sort(trace.similarities)[-3:].mean()
+    floor = max(FLOOR, min(0.6 * level, 0.5))
+    gains = np.maximum(np.log((1.03 - floor) / (1.03 - trace.similarities)), _WORST_GAIN)
+    gains = np.where(trace.both_flat, _FLAT_GAIN, gains)
+    at = np.arange(steps)
+    nearest = np.searchsorted((trace.frames[1:] + trace.frames[:-1]) / 2, at)
+    return np.where(np.abs(trace.frames[nearest] - at) <= STRIDE / trace.line.speed, gains[nearest], -1.0)
+
+
+def picture_pieces(frames: QueryFrames, traces: Sequence[PictureTrace], ref_seconds: float) -> list[Piece]:
+    """Each step goes to the trace that explains it best, if any does."""
+    if not traces:
+        return []
+    pieces = []
+    gains = np.array([picture_gains(trace, len(frames)) for trace in traces])
+    for which, first, last in best_runs(gains, _PICTURE_COST):
+        trace = traces[which]
+        pairs = np.flatnonzero((trace.frames >= first) & (trace.frames < last))
+        if evidence := picture_evidence(trace, pairs):
+            first, last = _boundaries(frames, trace, pairs, ref_seconds)
+            pieces.append(Piece(first, last, trace.line, evidence, trace.geometry))
+    return pieces
+
+
+def sound_pieces(traces: Sequence[SoundTrace]) -> list[Piece]:
+    if not traces:
+        return []
+    pieces = []
+    for which, first, last in best_runs(np.array([trace.evidence for trace in traces]), _SOUND_COST):
+        trace = traces[which]
+        heard = trace.agreement[first:last][np.isfinite(trace.agreement[first:last])]
+        evidence = {
+            "nats": float(trace.evidence[first:last].sum()),
+            "agreement": float(heard.mean()),
+            "sound_seconds": len(heard) / FPS,
+        }
+        pieces.append(Piece(first, last, Line(trace.offset, trace.speed), evidence))
+    return pieces
+
+
+def _boundaries(
+    frames: QueryFrames, trace: PictureTrace, pairs: np.ndarray, ref_seconds: float
+) -> tuple[int, int]:
+    """A copy begins and ends at a cut in the query, or where either video does."""
+    line, reach = trace.line, int(np.ceil(STRIDE / trace.line.speed)) + 1
+    earliest = max(0, round(-line.offset / line.speed * FPS))
+    latest = min(len(frames), round((ref_seconds - line.offset) / line.speed * FPS))
+    first, last = int(trace.frames[pairs[0]]), int(trace.frames[pairs[-1]])
+    before = np.arange(first + 1, max(first - reach, earliest - 2, -1), -1)
+    after = np.arange(last - 1, min(last + reach + 1, latest + 2, len(frames)))
+    start = _cut(frames, trace, before, open_end=first - reach < earliest)
+    stop = _cut(frames, trace, after, open_end=last + reach >= latest - 1)
+    start, stop = max(start, earliest), min(stop + 1, latest)
+    return min(start, first), max(stop, first + 1)
+
+
+def _cut(frames: QueryFrames, trace: PictureTrace, outwards: np.ndarray, *, open_end: bool) -> int:
+    """The last frame before the greatest jump among consecutive frames, going outwards from a copy."""
+    textures = frames.textures(trace.geometry, outwards)
+    jumps = 1 - similarity(textures, textures, visible(trace.geometry)).diagonal(1)
+    if len(jumps) and jumps.max() > 0.1 + 1.5 * np.median(jumps[jumps < jumps.max()].tolist() or [0.3]):
+        return int(outwards[jumps.argmax()])
+    return int(outwards[-1 if open_end else len(outwards) // 2])

@@ -1,0 +1,154 @@
+"""Query frames and reference thumbnails in one comparable form.
+
+A *texture* is a band-passed thumbnail divided by its local contrast, so that gamma, blur and compression
+change it little. Lines that cross the whole picture, such as black bars, are taken out.
+"""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from cbcd.core.fingerprints import Collection
+from cbcd.core.geometry import from_pixels, project
+from cbcd.core.kernels import kernel
+from cbcd.fusion import thumbnails
+from cbcd.fusion.thumbnails import BLOCK, PERIOD, SIDE
+
+_LEAST_CONTRAST = 0.25
+"""In grey levels. Fainter detail is not amplified, as it is mostly rounding."""
+_FLAT = 0.25
+"""A texture whose root mean square is below this shows nothing."""
+
+
+def blur_matrix(sigma: float) -> np.ndarray:
+    """``matrix @ picture @ matrix.T`` is a Gaussian blur."""
+    weights = np.exp(-(np.subtract.outer(np.arange(SIDE), np.arange(SIDE)) ** 2) / (2 * sigma**2))
+    weights[weights < 1e-6] = 0
+    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+
+
+def filtered(pictures: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """``matrix @ picture @ matrix.T`` for each of ``(..., side, side)``."""
+    along_rows = pictures.reshape(-1, pictures.shape[-1]) @ matrix.T
+    return matrix @ along_rows.reshape(*pictures.shape[:-1], len(matrix))
+
+
+_FINE, _COARSE = (blur - blur.mean(0) for blur in (blur_matrix(0.7), blur_matrix(2.5)))
+_POOL, _SPREAD = blur_matrix(2.5)[1::3], np.ascontiguousarray(blur_matrix(1.5)[:, 1::3])
+_SPREAD /= _SPREAD.sum(1, keepdims=True)
+
+_CENTRES = project(from_pixels(SIDE, SIDE), np.mgrid[:SIDE, :SIDE][::-1].reshape(2, -1).T)
+
+
+def texture(pictures: np.ndarray) -> np.ndarray:
+    """float32 ``(n, SIDE, SIDE)`` with a root mean square of about 1, or less for a faint picture."""
+    pictures = pictures.astype(np.float32, copy=False)
+    band = filtered(pictures, _FINE)
+    band -= filtered(pictures, _COARSE)
+    energy = filtered(band * band, _POOL)
+    # Quiet areas beside busy ones hold little but noise, so they stay quieter.
+    energy += 0.1 * energy.mean((1, 2), keepdims=True) + _LEAST_CONTRAST**2
+    band *= filtered(1 / np.sqrt(energy), _SPREAD)
+    return band
+
+
+def is_flat(textures: np.ndarray) -> np.ndarray:
+    rows = textures.reshape(len(textures), SIDE * SIDE)
+    return np.vecdot(rows, rows) < _FLAT**2 * SIDE * SIDE
+
+
+def visible(geometry: np.ndarray) -> np.ndarray:
+    """float32 ``(SIDE, SIDE)``: 1 where the reference lies inside the query's frame."""
+    inside = np.abs(project(geometry, _CENTRES) - 0.5) < 0.495
+    return (inside[:, 0] & inside[:, 1]).reshape(SIDE, SIDE).astype(np.float32)
+
+
+def similarity(query: np.ndarray, ref: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The correlation under ``mask`` of every query texture with every reference texture."""
+    query, ref = ((part * mask).reshape(len(part), SIDE * SIDE) for part in (query, ref))
+    floor = _FLAT**2 * float(mask.sum()) / 4 + 1
+    norms = [np.sqrt(np.maximum(np.vecdot(part, part), floor)) for part in (query, ref)]
+    return query @ ref.T / norms[0][:, None] / norms[1]
+
+
+class QueryFrames:
+    """A chunk's frames, to be seen through any geometry."""
+
+    def __init__(self, frames: np.ndarray) -> None:
+        self.frames = np.ascontiguousarray(frames)
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    @cached_property
+    def _halves(self) -> np.ndarray:
+        count, height, width = self.frames.shape
+        halves = np.empty((count, (height + 1) // 2, (width + 1) // 2), np.uint8)
+        for frame, half in zip(self.frames, halves, strict=True):
+            cv2.resize(frame, half.shape[::-1], dst=half)
+        return halves
+
+    def pictures(self, geometry: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """float32 ``(n, SIDE, SIDE)``: those frames as the reference's thumbnails would show them."""
+        corners = project(geometry) * self.frames.shape[:0:-1]
+        steps = np.hypot(*(corners[[1, 3]] - corners[0]).T) / SIDE
+        frames, steps = (self._halves, steps / 2) if steps.min() > 2.5 else (self.frames, steps)
+        taps = np.clip(np.nan_to_num(steps / 1.8), 1, 4).round().astype(int)
+        to_frame = np.linalg.inv(from_pixels(*frames.shape[:0:-1])) @ geometry
+        return _sample(frames, np.clip(numbers, 0, len(frames) - 1), to_frame, taps[0], taps[1])
+
+    def textures(self, geometry: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        return texture(self.pictures(geometry, numbers))
+
+
+class RefTextures:
+    """One reference's thumbnails as textures, each block unpacked when first asked for."""
+
+    def __init__(self, collection: Collection, ref: int) -> None:
+        self._collection, self._ref = collection, ref
+        self._pictures: dict[int, np.ndarray] = {}
+        self.count = int(np.ceil(collection.durations[ref] / PERIOD - 1e-6))
+
+    def textures(self, numbers: np.ndarray) -> np.ndarray:
+        """Thumbnail ``k`` shows second ``k * PERIOD``. Those that the reference lacks are flat."""
+        pictures = np.zeros((len(numbers), SIDE, SIDE), np.uint8)
+        for block in set((numbers[numbers >= 0] // BLOCK).tolist()):
+            if block not in self._pictures:
+                self._pictures[block] = thumbnails.load_block(self._collection, self._ref, block)
+            inside = numbers - block * BLOCK
+            wanted = (inside >= 0) & (inside < len(self._pictures[block]))
+            pictures[wanted] = self._pictures[block][inside[wanted]]
+        return texture(pictures)
+
+
+@kernel("u1[:,:,:] i8[:] f8[:,:] i8 i8")
+def _sample(
+    frames: np.ndarray, numbers: np.ndarray, to_frame: np.ndarray, across: int, down: int
+) -> np.ndarray:
+    """Each pixel is the mean of ``across`` by ``down`` bilinear samples, whose places all frames share."""
+    _, height, width = frames.shape
+    area = SIDE * SIDE
+    pictures = np.zeros((len(numbers), area), np.float32)
+    places, rights, lowers = np.empty(area, np.uint32), np.empty(area, np.float32), np.empty(area, np.float32)
+    gain, row = np.float32(1 / (across * down)), np.uint32(width)
+    for tap in range(across * down if min(height, width) > 1 else 0):
+        for i in range(SIDE):
+            v = (i + (tap // across + 0.5) / down) / SIDE
+            for j in range(SIDE):
+                u = (j + (tap % across + 0.5) / across) / SIDE
+                depth = 1 / (to_frame[2, 0] * u + to_frame[2, 1] * v + to_frame[2, 2])
+                x = (to_frame[0, 0] * u + to_frame[0, 1] * v + to_frame[0, 2]) * depth
+                y = (to_frame[1, 0] * u + to_frame[1, 1] * v + to_frame[1, 2]) * depth
+                x, y = min(x, width - 1.001) if x > 0 else 0.0, min(y, height - 1.001) if y > 0 else 0.0
+                at = i * SIDE + j
+                places[at], rights[at], lowers[at] = int(y) * width + int(x), x - int(x), y - int(y)
+        for which in range(len(numbers)):
+            frame, picture = frames[numbers[which]].ravel(), pictures[which]
+            for at in range(area):
+                place, below = places[at], np.uint32(places[at] + row)
+                a, b = np.float32(frame[place]), np.float32(frame[np.uint32(place + 1)])
+                c, d = np.float32(frame[below]), np.float32(frame[np.uint32(below + 1)])
+                high, low = a + rights[at] * (b - a), c + rights[at] * (d - c)
+                picture[at] += gain * (high + lowers[at] * (low - high))
+    return pictures.reshape(len(numbers), SIDE, SIDE)

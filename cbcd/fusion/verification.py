@@ -1,0 +1,139 @@
+"""Trying each group of candidates against the stored pictures and sound, best first."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cbcd.core.candidates import SoundComparer, SoundTrace
+from cbcd.core.chunk import Window
+from cbcd.core.fingerprints import Collection
+from cbcd.core.geometry import MIRROR, WHOLE, project
+from cbcd.core.settings.fusion import VerifySettings
+from cbcd.core.timeline import FPS
+from cbcd.fusion.consensus import Group
+from cbcd.fusion.lines import Line
+from cbcd.fusion.pieces import Piece, picture_pieces, sound_pieces
+from cbcd.fusion.textures import QueryFrames, RefTextures
+from cbcd.fusion.tracing import PictureTrace, Probe, probe, trace
+
+_SAME_GEOMETRY = 0.03
+_SOUND_SLACK, _PICTURE_SLACK = 0.05, 0.4
+"""Seconds around a line that the sound is searched, when the sound found it and when the picture did."""
+_TRACES_PER_REF = 6
+_CONVINCING = 0.8
+"""A probe this similar ends the search for a better geometry."""
+
+
+@dataclass
+class Verified:
+    """What was found of one reference in one chunk."""
+
+    pictures: list[PictureTrace] = field(default_factory=list)
+    sounds: list[SoundTrace] = field(default_factory=list)
+    pieces: list[Piece] = field(default_factory=list)
+
+
+class Verifier:
+    """For one chunk. ``frames`` is empty, or ``compare_sound`` None, when that side is not to be used."""
+
+    def __init__(
+        self,
+        frames: np.ndarray,
+        windows: Sequence[Window],
+        compare_sound: SoundComparer | None,
+        collection: Collection,
+    ) -> None:
+        self._frames, self._windows = QueryFrames(frames), windows
+        self._compare_sound, self._collection = compare_sound, collection
+        self._found: dict[int, Verified] = defaultdict(Verified)
+        self._textures: dict[int, RefTextures] = {}
+
+    def verify(self, groups: Sequence[Group], settings: VerifySettings) -> dict[int, Verified]:
+        """Stops after ``settings.patience`` groups that showed nothing."""
+        for group in groups:
+            if "audio" in group.votes:
+                self._listen(group.ref, group.line, _SOUND_SLACK)
+        failures = 0
+        for group in groups if len(self._frames) else ():
+            if failures == settings.patience:
+                break
+            failures += not self._look(group)
+        for ref, found in self._found.items():
+            found.pieces = picture_pieces(self._frames, found.pictures, self._collection.durations[ref])
+            for piece in found.pieces:
+                self._listen(ref, piece.line, _PICTURE_SLACK, at=(piece.first + piece.last) / 2 / FPS)
+            found.pieces += sound_pieces(found.sounds)
+        return dict(self._found)
+
+    def _listen(self, ref: int, line: Line, slack: float, at: float | None = None) -> None:
+        known = self._found[ref].sounds
+        if at is not None and any(abs(s.speed * at + s.offset - line.at(at)) < slack for s in known):
+            return
+        if self._compare_sound and (heard := self._compare_sound(ref, line.offset, line.speed, slack=slack)):
+            known.append(heard)
+
+    def _look(self, group: Group) -> bool:
+        """Whether the group was worth its trial: it showed a copy, or repeats one that is known."""
+        found, scores = self._found[group.ref], group.frame_scores(normalised=True)
+        heard = sound_pieces(found.sounds)
+        if len(found.pictures) == _TRACES_PER_REF or self._is_known(found, group.line, scores):
+            return True
+        textures = self._textures.setdefault(group.ref, RefTextures(self._collection, group.ref))
+        best: Probe | None = None
+        for geometry, line, where in self._guesses(group, scores, bool(heard)):
+            tried = probe(self._frames, textures, geometry, line, where)
+            best = max(filter(None, (best, tried)), key=lambda p: p.similarity, default=None)
+            if best and best.similarity > _CONVINCING:
+                break
+        if best is None or self._is_beaten(found, best):
+            return best is not None
+        traced = trace(self._frames, textures, best, [piece.line for piece in heard])
+        if traced:
+            found.pictures.append(traced)
+        return traced is not None
+
+    def _guesses(
+        self, group: Group, scores: np.ndarray, heard: bool
+    ) -> list[tuple[np.ndarray, Line, np.ndarray]]:
+        """Geometries to try: the detectors', and for copied sound also the whole frame and each window."""
+        guesses = [
+            (candidate.geometry, Line(candidate.offset, candidate.speed), candidate.frame_scores)
+            for candidate in group.candidates
+            if candidate.geometry is not None
+        ]
+        if heard and "audio" in group.votes:
+            views = sorted(self._windows, key=lambda w: -scores[w.first : w.last].sum() * w.strength)[:3]
+            plain = [WHOLE, *(window.geometry for window in views)]
+            guesses += [
+                (geometry @ flip, group.line, scores) for flip in (WHOLE, MIRROR) for geometry in plain
+            ]
+        distinct: list[tuple[np.ndarray, Line, np.ndarray]] = []
+        for guess in guesses:
+            if all(
+                np.abs(project(guess[0]) - project(other[0])).max() > _SAME_GEOMETRY for other in distinct
+            ):
+                distinct.append(guess)
+        return distinct
+
+    @staticmethod
+    def _is_known(found: Verified, line: Line, scores: np.ndarray) -> bool:
+        """Whether a trace already runs along this line, and matches where the votes are."""
+        for known in found.pictures:
+            weights = scores[known.frames].astype(float) ** 2 + 1e-12
+            apart = np.abs(known.line.at(known.frames / FPS) - line.at(known.frames / FPS))
+            if np.average((apart < 0.5) & (known.similarities > 0.6), weights=weights) > 0.8:
+                return True
+        return False
+
+    @staticmethod
+    def _is_beaten(found: Verified, tried: Probe) -> bool:
+        """Whether the probe's frames already match this reference at least as well."""
+        best = np.zeros(len(tried.frames))
+        for known in found.pictures:
+            near = np.abs(known.frames[:, None] - tried.frames) <= 3
+            best = np.maximum(best, (known.similarities[:, None] * near).max(0))
+        return bool(
+            (best.max() + best.mean()) / 2 >= tried.similarity - 0.01 and best.min() > 0.6 * tried.similarity
+        )
