@@ -17,18 +17,16 @@ class SpbSettings:
     stride: int = setting(
         4, "Every this many frames, the code goes into the lookup table.", low=1, high=10, stored=True
     )
-    probe_bits: int = setting(4, "The least reliable bits of a key, tried in every combination.", high=8)
-    radius: float = setting(0.2, "The share of its bits by which a code that votes may differ.", high=0.5)
+    probe_bits: int = setting(6, "The least reliable bits of a key, tried in every combination.", high=8)
+    radius: float = setting(0.25, "The share of its bits by which a code that votes may differ.", high=0.5)
     neighbours: int = setting(12, "The nearest codes that vote for each query frame.", low=1)
     list_limit: int = setting(5000, "A key with more postings than this is too common to look up.", low=1)
     hypotheses: int = setting(40, "Voting peaks that are compared along the aligned sequence.", low=1)
     candidates: int = setting(10, "The most candidates for a chunk.", low=1)
     false_positive_rate: float = setting(
-        0.003, "The share of unrelated 5 s pairs whose Hamming distance passes.", high=0.5
+        0.01, "The share of unrelated 5 s pairs whose Hamming distance passes.", high=0.5
     )
-    motion_weight: float = setting(
-        1.0, "What agreement of the change over time adds to the Hamming score; 0 is the paper's."
-    )
+    motion: bool = setting(True, "Also compare the change over time, which tells two takes of a scene apart.")
     mirror: bool = setting(True, "Also search the mirrored query.")
     turns: bool = setting(True, "Also search the whole frame turned by a quarter, either way.")
     speed_range: float = setting(

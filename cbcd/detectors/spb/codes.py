@@ -8,8 +8,6 @@ Each step of a sequence is three uint32 words, all zero where the picture is bla
   blocks says whether their difference is *not falling* and *not rising*.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from cbcd.core.model import Arrays
@@ -19,7 +17,7 @@ from cbcd.detectors.spb.filters import KINDS, SPAN, FilterBank, integral_volume
 LAG = SPAN // 2
 """The code of step ``t`` reads on to frame ``t + SPAN - 1``, so it describes the moment ``t + LAG``."""
 
-LEAST_MOTION = 0.15
+_LEAST_MOTION = 0.15
 """The motion response, in grey levels, that compression seldom causes on a still picture."""
 
 _MOTION_FILTERS = np.array(
@@ -31,16 +29,14 @@ _MOTION_FILTERS = np.array(
 )
 
 
-@dataclass(frozen=True)
-class Codes:
-    """``words`` is ``(n, 3)``. ``responses``, ``(filters, n)``, are what its codes were quantised from."""
+def present(words: np.ndarray) -> np.ndarray:
+    """Which steps of ``(n, 3)`` words are neither blank nor missing."""
+    return (words[:, 1] | words[:, 2]) != 0
 
-    words: np.ndarray
-    responses: np.ndarray
 
-    @property
-    def usable(self) -> np.ndarray:
-        return (self.words[:, 1] | self.words[:, 2]) != 0
+def moving(words: np.ndarray) -> np.ndarray:
+    """For each step, a bit for each motion filter that rises or falls."""
+    return words[:, 1] ^ words[:, 2]
 
 
 def quantise(responses: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
@@ -62,8 +58,8 @@ class Coder:
         self._noise = model[f"{feature}_noise"][: bits // 2]
         self._bank = FilterBank(np.concatenate([model[f"{feature}_filters"][: bits // 2], _MOTION_FILTERS]))
 
-    def encode(self, features: np.ndarray) -> Codes:
-        """A step for each of one or more frames.
+    def encode(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """``(n, 3)`` words for one or more frames, and the ``(filters, n)`` responses behind the codes.
 
         The last frame stands in for those beyond the end, and the latest picture for a blank frame, so that
         a dropped frame spoils no code. A step is blank if most of its frames are.
@@ -77,13 +73,13 @@ class Coder:
         words = np.stack(
             [
                 quantise(responses, self._thresholds),
-                pack(motion > -LEAST_MOTION),
-                pack(motion < LEAST_MOTION),
+                pack(motion > -_LEAST_MOTION),
+                pack(motion < _LEAST_MOTION),
             ],
             axis=1,
         )
         words[np.convolve(shown, np.ones(SPAN), "valid") <= SPAN // 2] = 0
-        return Codes(words, responses)
+        return words, responses
 
     def weakest_bits(self, responses: np.ndarray, *, among: int, count: int) -> np.ndarray:
         """uint32 ``(n, count)``: masks of the bits, ``among`` the lowest, that an edit would flip first."""

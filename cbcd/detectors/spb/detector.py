@@ -10,8 +10,8 @@ from cbcd.core.fingerprints import Collection, Fingerprints
 from cbcd.core.model import Arrays
 from cbcd.core.settings import Settings
 from cbcd.core.timeline import FPS, TICKS
-from cbcd.detectors.spb.alignment import SEQUENCE, Alignment, align, speed_grid, step_weights
-from cbcd.detectors.spb.codes import LAG, Coder, Codes
+from cbcd.detectors.spb.alignment import SEQUENCE, Aligner, Alignment, speed_grid
+from cbcd.detectors.spb.codes import LAG, Coder, present
 from cbcd.detectors.spb.features import block_features, shrink
 from cbcd.detectors.spb.matching import KEY_BITS, as_postings, hamming_threshold, near_codes
 from cbcd.detectors.spb.views import View, views_of
@@ -37,15 +37,15 @@ class SpbDetector:
         self._settings = spb = settings.spb
         self._coder = Coder(model, spb.feature, spb.bits)
         threshold = hamming_threshold(model[f"{spb.feature}_unrelated_{spb.bits}"], spb.false_positive_rate)
-        self._rule = np.array([threshold, spb.motion_weight], np.float32)
+        self._aligner = Aligner(threshold, speed_grid(spb.speed_range, _ALIGNING_SPACING), spb.motion)
 
     def fingerprint(self, chunk: Chunk) -> Fingerprints:
         if not len(chunk.frames):
             return Fingerprints(chunk.start, chunk.seconds)
-        codes = self._coder.encode(block_features(shrink(chunk.frames)))
-        words = codes.words[: max(round(chunk.seconds * FPS), 1)]
+        words, _ = self._coder.encode(block_features(shrink(chunk.frames)))
+        words = words[: max(round(chunk.seconds * FPS), 1)]
         steps = np.arange(0, len(words), self._settings.stride)
-        steps = steps[codes.usable[steps]]
+        steps = steps[present(words[steps])]
         return Fingerprints(
             chunk.start, chunk.seconds, {NAME: as_postings(words[steps, 0], steps)}, {SEQUENCE: words}
         )
@@ -55,15 +55,12 @@ class SpbDetector:
             return Findings(searchable=np.zeros(chunk.steps, bool))
         spb = self._settings
         views = list(views_of(chunk.frames, windows, mirror=spb.mirror, turns=spb.turns))
-        codes = [self._coder.encode(view.features) for view in views]
-        weights = [step_weights(view_codes) for view_codes in codes]
-        speeds = speed_grid(spb.speed_range, _ALIGNING_SPACING)
-        aligned = []
-        for ref, number, pivot in self._peaks(codes, collection):
-            if line := align(
-                codes[number].words, weights[number], collection, ref, pivot, speeds, self._rule
-            ):
-                aligned.append((ref, views[number], line))
+        words, responses = zip(*(self._coder.encode(view.features) for view in views), strict=True)
+        aligned = [
+            (ref, views[number], line)
+            for ref, number, pivot in self._peaks(words, responses, collection)
+            if (line := self._aligner.align(words[number], collection, ref, pivot))
+        ]
         candidates = [
             Candidate(
                 modality=NAME,
@@ -76,32 +73,31 @@ class SpbDetector:
             )
             for ref, view, line in _distinct(aligned)[: spb.candidates]
         ]
-        return Findings(candidates, _on_timeline(codes[0].usable, 0, chunk.steps))
+        return Findings(candidates, _on_timeline(present(words[0]), 0, chunk.steps))
 
     def _peaks(
-        self, codes: list[Codes], collection: Collection
-    ) -> Iterator[tuple[int, int, tuple[float, float]]]:
-        """Each hypothesis as a reference, a view, and a view time with its reference time."""
+        self, words: Sequence[np.ndarray], responses: Sequence[np.ndarray], collection: Collection
+    ) -> Iterator[tuple[int, int, tuple[int, int]]]:
+        """Each hypothesis as a reference, a view, and a step of the view with its step of the reference."""
         spb = self._settings
-        view_steps = [np.flatnonzero(view.usable) for view in codes]
-        numbers = np.repeat(np.arange(len(codes)), [len(steps) for steps in view_steps])
-        responses = np.hstack(
-            [view.responses[:, steps] for view, steps in zip(codes, view_steps, strict=True)]
-        )
+        joined = np.concatenate(words)
+        shown = present(joined)
+        numbers = np.repeat(np.arange(len(words)), [len(view) for view in words])[shown]
+        steps = np.concatenate([np.arange(len(view)) for view in words])[shown]
         hits, distances = near_codes(
             collection.tables(NAME),
-            np.concatenate([view.words[view.usable, 0] for view in codes]),
-            self._coder.weakest_bits(responses, among=KEY_BITS, count=spb.probe_bits),
+            joined[shown, 0],
+            self._coder.weakest_bits(np.hstack(responses)[:, shown], among=KEY_BITS, count=spb.probe_bits),
             radius=int(spb.radius * spb.bits),
             keep=spb.neighbours,
             limit=spb.list_limit,
         )
-        view_times = (np.concatenate(view_steps)[hits.rows] + LAG) / FPS
+        view_times = steps[hits.rows] / FPS
         weights = 0.5 ** (distances / _HALVING_BITS) / np.sqrt(np.bincount(hits.rows)[hits.rows])
         peaks = vote(
-            hits.refs * len(codes) + numbers[hits.rows],
+            hits.refs * len(words) + numbers[hits.rows],
             view_times,
-            hits.ticks / TICKS + LAG / FPS,
+            hits.ticks / TICKS,
             weights,
             bin_seconds=_BIN_SECONDS,
             top=spb.hypotheses,
@@ -110,8 +106,8 @@ class SpbDetector:
         )
         for peak in peaks:
             middle = float(np.median(view_times[peak.members]))
-            ref, number = divmod(peak.ref, len(codes))
-            yield ref, number, (middle, peak.speed * middle + peak.offset)
+            ref, number = divmod(peak.ref, len(words))
+            yield ref, number, (round(middle * FPS), round((peak.speed * middle + peak.offset) * FPS))
 
 
 def _distinct(aligned: list[tuple[int, View, Alignment]]) -> list[tuple[int, View, Alignment]]:

@@ -2,7 +2,7 @@
 
 The lookup table is keyed by the 16 bits that boosting chose first, and its payload is the rest of the code.
 Matching is equation 12 taken step by step: a step scores by how far its Hamming distance lies under the
-threshold, so a stretch has a positive sum when its mean distance passes. The best stretch is the copy.
+threshold, so a stretch has a positive sum when its mean distance passes. That frees the query's length.
 """
 
 from collections.abc import Sequence
@@ -16,11 +16,11 @@ from cbcd.detectors.postings import Hits, find_lists, resolve
 
 KEY_BITS = 16
 
-_CONFLICT_COST = 4.0
-"""Blocks of unrelated moments move the same way half the time, and those of a copy nine times in ten."""
+CONFLICT_COST = 3.0
+"""What a block that moves the other way takes off. Unrelated moments conflict half the time."""
 
 _FEW_BLOCKS = 3.0
-"""Added to the count of moving blocks, so that one or two say little."""
+"""Added to the count of a step's moving blocks, so that one or two say little."""
 
 
 def hamming_threshold(unrelated: np.ndarray, false_positive_rate: float) -> float:
@@ -67,13 +67,13 @@ def near_codes(
 
 
 @inline
-def _ones(word: np.uint32) -> np.int32:
+def _ones(word: np.uint32) -> np.float32:
     """The number of set bits. The compiler knows this form, and uses the processor's instruction."""
     bits = np.uint64(np.uint32(word))
     bits -= (bits >> np.uint64(1)) & np.uint64(0x5555555555555555)
     bits = (bits & np.uint64(0x3333333333333333)) + ((bits >> np.uint64(2)) & np.uint64(0x3333333333333333))
     bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.int32((bits * np.uint64(0x0101010101010101)) >> np.uint64(56))
+    return np.float32(np.int32((bits * np.uint64(0x0101010101010101)) >> np.uint64(56)))
 
 
 @kernel("u4[:] u4[:,:] i8[:,:] u1[:,:] i8")
@@ -96,49 +96,29 @@ def _scan(
     return found[:count]
 
 
-@inline
-def _step_score(
-    query: np.ndarray, code: np.uint32, not_falling: np.uint32, not_rising: np.uint32, rule: np.ndarray
-) -> np.float32:
-    """``rule`` is the Hamming threshold and the weight of motion."""
-    look = np.float32(1) - np.float32(_ones(query[0] ^ code)) / rule[0]
-    moving = (query[1] ^ query[2]) & (not_falling ^ not_rising)
-    both, against = np.float32(_ones(moving)), np.float32(_ones(moving & (query[1] ^ not_falling)))
-    motion = (both - np.float32(1 + _CONFLICT_COST) * against) / (both + np.float32(_FEW_BLOCKS))
-    return look + rule[1] * motion if not_falling | not_rising else np.float32(0)
-
-
-@kernel("u4[:,:] f4[:] u4[:,:] i8[:,:] i8 f4[:]")
+@kernel("u4[:,:] u4[:,:] i8[:,:] i8 f4 b1")
 def line_scores(
-    query: np.ndarray, weights: np.ndarray, ref: np.ndarray, paths: np.ndarray, shifts: int, rule: np.ndarray
+    query: np.ndarray, ref: np.ndarray, paths: np.ndarray, shifts: int, threshold: float, motion: bool
 ) -> np.ndarray:
-    """``(paths, shifts)``: the weighted sum of the best stretch along each line.
+    """``(paths, shifts)``: the sum of the best stretch along each line. A blank step adds nothing.
 
-    ``query`` is ``(n, 3)`` and ``ref`` ``(3, m)``. Step ``t`` meets reference step ``paths[p, t] + shift``.
+    ``query`` is ``(n, 3)`` words and ``ref`` ``(3, m)``. Step ``t`` meets step ``paths[p, t] + shift``.
+    With ``motion``, a step also scores by the share of its moving blocks that move alike.
     """
     best, running = np.zeros((len(paths), shifts), np.float32), np.empty(shifts, np.float32)
     for path in range(len(paths)):
         running[:] = 0
         for step in range(len(query)):
-            at, weight, words = (
-                paths[path, step],
-                weights[step],
-                (query[step, 0], query[step, 1], query[step, 2]),
-            )
-            codes, not_falling, not_rising = ref[0, at:], ref[1, at:], ref[2, at:]
-            terms = rule[0], rule[1]
-            for shift in range(shifts if weight else 0):
-                score = _step_score(words, codes[shift], not_falling[shift], not_rising[shift], terms)
-                running[shift] = max(running[shift] + min(score, weight * score), np.float32(0))
+            code, not_falling, not_rising = query[step, 0], query[step, 1], query[step, 2]
+            ours, at = not_falling ^ not_rising, paths[path, step]
+            codes, ref_not_falling, ref_not_rising = ref[0, at:], ref[1, at:], ref[2, at:]
+            for shift in range(shifts if not_falling | not_rising else 0):
+                theirs = ref_not_falling[shift] ^ ref_not_rising[shift]
+                against = _ones(ours & theirs & (not_falling ^ ref_not_falling[shift]))
+                alike = _ones(ours & theirs) - np.float32(CONFLICT_COST) * against
+                score = np.float32(1) - _ones(code ^ codes[shift]) / threshold
+                score += np.float32(motion) * alike / (_ones(ours | theirs) + np.float32(_FEW_BLOCKS))
+                score = score if ref_not_falling[shift] | ref_not_rising[shift] else np.float32(0)
+                running[shift] = max(running[shift] + score, np.float32(0))
                 best[path, shift] = max(best[path, shift], running[shift])
     return best
-
-
-@kernel("u4[:,:] u4[:,:] f4[:]")
-def step_scores(query: np.ndarray, ref: np.ndarray, rule: np.ndarray) -> np.ndarray:
-    """The score of each step of two aligned ``(n, 3)`` sequences; 0 where either is blank."""
-    scores = np.zeros(len(query), np.float32)
-    for step in range(len(query)):
-        if query[step, 1] | query[step, 2]:
-            scores[step] = _step_score(query[step], ref[step, 0], ref[step, 1], ref[step, 2], rule)
-    return scores
