@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+import av
 from av import Packet
+from av.container import InputContainer
 from av.stream import Stream
 
 
@@ -16,6 +18,11 @@ class Leeway:
 
 BROADCAST = Leeway(back=0.5, ahead=10.0)
 """For formats whose timestamps may start afresh. A shorter step ahead is lost signal, and stays a gap."""
+
+
+def origin(container: InputContainer) -> float:
+    """The timestamp, in seconds, that a player shows as zero."""
+    return (container.start_time or 0) / av.time_base
 
 
 @dataclass
@@ -32,9 +39,12 @@ class Clock:
     shift when they get there, which keeps picture and sound together.
     """
 
-    def __init__(self, streams: list[Stream], shift: float, leeway: Leeway, head: float) -> None:
-        self._tracks = {stream.index: _Track(float(stream.time_base or 1), shift) for stream in streams}
-        self._shift = shift
+    def __init__(
+        self, container: InputContainer, streams: list[Stream], leeway: Leeway, head: float = 0.0
+    ) -> None:
+        """``head`` is the time at which reading begins."""
+        self._shift = -origin(container)
+        self._tracks = {stream.index: _Track(float(stream.time_base or 1), self._shift) for stream in streams}
         self._leeway = leeway
         self._head = head
 

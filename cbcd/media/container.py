@@ -2,8 +2,9 @@
 
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 from av.audio.stream import AudioStream
@@ -12,7 +13,8 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from cbcd.core.errors import MediaError
-from cbcd.media.limits import MAX_PIXELS, MAX_SECONDS, MAX_SOUND_TRACKS, MAX_STREAMS
+from cbcd.media.damage import TRUNCATED, Damage, is_truncated
+from cbcd.media.limits import MAX_PIXELS, MAX_SECONDS, MAX_SOUND_TRACKS, MAX_STREAMS, TOO_LONG
 
 FORMATS = (
     "mov,matroska,avi,flv,live_flv,mpegts,mpeg,asf,ogg,mxf,gxf,dv,nut,rm,wtv,ivf,swf,dhav,nsv,gif,apng,"
@@ -23,41 +25,46 @@ FORMATS = (
 
 _INDEXED = {"mov", "matroska", "avi", "mxf", "wav", "w64", "aiff", "flac"}
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
+_CONFINED = {"protocol_whitelist": "none", "format_whitelist": FORMATS, "max_streams": str(MAX_STREAMS)}
+_UNREADABLE = "damaged, or not a file that holds its own video or sound"
 
 
 @contextmanager
-def open_file(path: Path) -> Iterator[InputContainer]:
+def open_file(path: Path, damage: Damage) -> Iterator[InputContainer]:
     """Open ``path`` for demuxing, or raise ``MediaError`` with the cause.
 
     FFmpeg gets a file object and no protocol, so neither the name nor the content can lead it elsewhere.
     """
-    options = {"protocol_whitelist": "none", "format_whitelist": FORMATS, "max_streams": str(MAX_STREAMS)}
-    try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise MediaError("not a regular file")
-        if not status.st_size:
-            raise MediaError("the file is empty")
-        file = path.open("rb", buffering=0)
-    except OSError as error:
-        raise MediaError(cause(error)) from error
-    with file:
+    with ExitStack() as stack:
         try:
-            container = open_input(file, options)
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise MediaError("not a regular file")
+            if not status.st_size:
+                raise MediaError("the file is empty")
+            file = stack.enter_context(path.open("rb", buffering=0))
+            if is_truncated(file):
+                damage.note(TRUNCATED)
+            file.seek(0)
+        except OSError as error:
+            raise MediaError(cause(error)) from error
+        try:
+            container = stack.enter_context(open_input(file))
         except (av.FFmpegError, OSError) as error:
-            raise MediaError(f"not a video or sound file, or a damaged one ({cause(error)})") from error
-        with container:
-            if (declared_seconds(container) or 0) > MAX_SECONDS and not may_jump(container):
-                raise MediaError(f"longer than the limit of {MAX_SECONDS // 3600} hours")
-            yield container
+            raise MediaError(damage.cause or f"{_UNREADABLE} ({cause(error)})") from error
+        if (declared_seconds(container) or 0) > MAX_SECONDS and not may_jump(container):
+            raise MediaError(TOO_LONG)
+        yield container
 
 
-def open_input(source: object, options: dict[str, str], timeout: float | None = None) -> InputContainer:
-    """Open a file object or an address. Tags in a wrong encoding are no reason to fail."""
+def open_input(
+    source: Any, options: dict[str, str] | None = None, timeout: float | None = None
+) -> InputContainer:
+    """Open a file object, or an address with the ``options`` that allow its protocols."""
     return av.open(
         source,
         "r",
-        container_options=options,
+        container_options=_CONFINED | (options or {}),
         options={"max_pixels": str(MAX_PIXELS)},
         metadata_errors="replace",
         timeout=timeout,
@@ -80,6 +87,12 @@ def picture_stream(container: InputContainer) -> VideoStream | None:
         size = f"{stream.width}x{stream.height}"
         raise MediaError(f"frames of {size} are over the limit of {MAX_PIXELS:,} pixels")
     return stream
+
+
+def square_size(stream: VideoStream) -> tuple[float, float]:
+    """Width and height in square pixels, before any turn. The container's aspect overrides the codec's."""
+    aspect = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1
+    return stream.width * float(aspect), stream.height
 
 
 def sound_streams(container: InputContainer) -> list[AudioStream]:

@@ -6,6 +6,8 @@ MAX_PIXELS = 8192 * 8192
 MAX_SECONDS = 72 * 3600
 """Length of a file. A stream has no limit."""
 
+TOO_LONG = f"longer than the limit of {MAX_SECONDS // 3600} hours"
+
 MAX_SOUND_TRACKS = 32
 """Broadcast masters carry up to 16 or 24 mono tracks."""
 

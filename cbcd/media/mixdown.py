@@ -20,9 +20,8 @@ class Mixdown:
 
     def __init__(self, first: AudioFrame, time: float, rate: int) -> None:
         self._source_rate = first.sample_rate
-        weights = np.array(
-            [_WEIGHTS.get(c.name, _SURROUND_WEIGHT) for c in first.layout.channels], np.float32
-        )
+        names = [channel.name for channel in first.layout.channels]
+        weights = np.array([_WEIGHTS.get(name, _SURROUND_WEIGHT) for name in names], np.float32)
         self._weights = weights / weights.sum() if weights.any() else weights + 1 / len(weights)
         self.fifo = AudioFifo()
         self._to_float = AudioResampler("flt", threads=1)
@@ -33,7 +32,7 @@ class Mixdown:
         self.position = periods * period * rate // self._source_rate
 
     def convert(self, last: bool) -> np.ndarray:
-        """Empty ``fifo`` into float32 mono samples. The filter's tail follows if this is the ``last`` call."""
+        """Empty ``fifo`` into float32 mono samples. The ``last`` call adds the filter's tail."""
         frames = []
         if (block := self.fifo.read()) is not None:
             mono = self._mix(block)

@@ -8,10 +8,10 @@ import numpy as np
 from av import Packet, VideoFrame
 from av.video.stream import VideoStream
 
-from cbcd.media.container import cause, format_name
+from cbcd.media.container import cause, format_name, square_size
 from cbcd.media.damage import Damage
+from cbcd.media.feed import Feed
 from cbcd.media.limits import MAX_PIXELS
-from cbcd.media.packets import Feed
 from cbcd.media.render import Renderer
 
 LOOKAHEAD = 6
@@ -19,6 +19,9 @@ LOOKAHEAD = 6
 
 POSTER_SECONDS = 1.0
 """A picture that starts within this time is shown from the start. Before a later one the screen is black."""
+
+COARSE_SHRINK = 3
+"""Frames that shrink this much are decoded without deblocking, whose effect is then under a grey level."""
 
 _SKIPPING_CODECS = {"h264", "hevc", "mpeg1video", "mpeg2video"}
 _UNORDERED_FORMATS = {"avi", "asf", "h264", "hevc"}
@@ -53,7 +56,14 @@ class PictureTrack:
         self._may_skip = False
         self._decoder = stream.codec_context
         self._decoder.thread_count = 1
-        self._decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        self._size = square_size(stream)
+        coarse = not colour and max(stream.width, stream.height) >= COARSE_SHRINK * side
+        self._decoder.options = {
+            "max_pixels": str(MAX_PIXELS),
+            "skip_loop_filter": "all" if coarse else "default",
+        }
+        self._failure = ""
+        self._intact = False
         self._renderer: Renderer | None = None
         self._packets: deque[tuple[Packet, int]] = deque()
         self._latest: dict[int, int] = {}
@@ -70,16 +80,18 @@ class PictureTrack:
         return not self._is_over(self._cursor)
 
     def read(self, count: int, kept: np.ndarray | None = None) -> np.ndarray:
-        """``kept`` followed by the next ``count`` steps, or by fewer where the track ends."""
+        """``kept`` followed by the next ``count`` steps, or by fewer where the track ends.
+
+        Steps have no pixels for as long as no frame has told their size.
+        """
         until = self._start + (self._cursor + count) / self.rate
         self._advance(self._cursor, until)
+        filled = 0 if kept is None else len(kept)
         if self._renderer is None:
             self._cursor += count
-            return np.empty((0, 0, 0, 3) if self._colour else (0, 0, 0), np.uint8)
-        filled = 0 if kept is None else len(kept)
+            return np.empty((0 if self._drained else filled + count, 0, 0), np.uint8)
         frames = np.empty((filled + count, *self._renderer.shape), np.uint8)
-        if filled:
-            frames[:filled] = kept
+        frames[:filled] = kept if kept is not None and kept.size else 0
         drawn = None
         for step in range(self._cursor, self._cursor + count):
             self._advance(step, until)
@@ -144,6 +156,8 @@ class PictureTrack:
         elif self._feed.ended(self._index):
             self._decode(None)
             self._drained = True
+            if self._renderer is None and self._failure:
+                self._damage.note(f"the picture can't be decoded ({self._failure})")
         else:
             return False
         return True
@@ -152,19 +166,32 @@ class PictureTrack:
         try:
             frames = self._decoder.decode(packet)
         except av.FFmpegError as error:
-            if self._renderer is not None:  # A recording may begin between two key frames.
-                self._damage.note(f"the picture is damaged near {self.end:.1f} s ({cause(error)})")
+            self._failure = cause(error)
+            self._note_damage()
             return
         for frame in frames:
             stamp = frame.pts if self._ordered else frame.dts
             time = self.end if stamp is None else stamp * self._tick
             self.end = max(self.end, time + (frame.duration * self._tick or self._period))
             if self._renderer is None:
-                self._renderer = Renderer(self._stream, frame, self._side, self._colour)
-                self._may_skip = self._ordered and self._decoder.name in _SKIPPING_CODECS
-                if time <= POSTER_SECONDS:
-                    self._shown = frame
+                self._begin(frame, time)
+            if not frame.is_corrupt:
+                self._intact = True
+            else:
+                self._note_damage()
             if self._may_skip and frame.interlaced_frame:  # Its fields may be packets of their own.
                 self._may_skip = False
                 self._decoder.skip_frame = "DEFAULT"
             self._decoded.append((self._step(time), frame))
+
+    def _begin(self, frame: VideoFrame, time: float) -> None:
+        """Set up from the first frame. The header's size comes first, being the same after a seek."""
+        size = self._size if all(self._size) else square_size(self._stream)
+        self._renderer = Renderer(size, frame, self._side, self._colour)
+        self._may_skip = self._ordered and self._decoder.name in _SKIPPING_CODECS
+        if time <= POSTER_SECONDS:
+            self._shown = frame
+
+    def _note_damage(self) -> None:
+        if self._intact and self.end > self._start:  # A recording or a seek may begin between key frames.
+            self._damage.note(f"the picture is damaged near {self.end:.1f} s")

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import av
 import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
@@ -13,15 +14,21 @@ from av.stream import Stream
 from av.video.stream import VideoStream
 
 from cbcd.core.chunk import Chunk
+from cbcd.core.errors import MediaError
 from cbcd.core.timeline import FPS, FRAME_SIDE, SAMPLE_RATE
-from cbcd.media.container import open_file, picture_stream, sound_streams
+from cbcd.media.container import cause, open_file, picture_stream, sound_streams
 from cbcd.media.damage import Damage
-from cbcd.media.packets import Feed, Packets, file_packets
+from cbcd.media.feed import Feed
+from cbcd.media.packets import Packets, file_packets
 from cbcd.media.picture import PictureTrack
 from cbcd.media.sound import SoundTrack
 
+NOTHING = "no picture or sound can be decoded"
+
 SPAN_PATIENCE = 600.0
 """Seconds that a read of part of a file looks ahead for a track, so as not to scan the rest each time."""
+
+_NO_FRAMES = np.empty((0, 0, 0), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class Playback:
             elif isinstance(stream, AudioStream):
                 self.sounds.append(SoundTrack(stream, feed, damage, start=start, rate=output.sample_rate))
         self.tracks = [*([self.picture] if self.picture else []), *self.sounds]
-        self._start = start
+        self.start = start
 
     @property
     def end(self) -> float:
@@ -66,7 +73,7 @@ class Playback:
 
     def chunks(self, seconds: int, overlap: int, stop: float = math.inf) -> Iterator[Chunk]:
         """Chunks that own ``seconds`` each. The last also owns its overlap if nothing follows that."""
-        start, reached = self._start, self._start
+        start, reached = self.start, self.start
         kept: list[np.ndarray | None] = [None] * len(self.tracks)
         more = True
         while more and start < stop:
@@ -76,26 +83,36 @@ class Playback:
                 track.read(round((until - reached) * track.rate), tail)
                 for track, tail in zip(self.tracks, kept, strict=True)
             ]
-            if not any(len(array) for array in arrays):
-                return
             more = any(track.has_more() for track in self.tracks)
+            if not more and not any(array.size for array in arrays):
+                return
             kept = [a[round(owned * t.rate) :].copy() for t, a in zip(self.tracks, arrays, strict=True)]
-            frames = arrays.pop(0) if self.picture else np.empty((0, 0, 0), np.uint8)
+            frames = arrays.pop(0) if self.picture else _NO_FRAMES
+            frames = frames if frames.size else _NO_FRAMES
             yield Chunk(start, owned if more else min(self.end, stop, until) - start, frames, tuple(arrays))
             del frames, arrays
             start, reached = start + owned, until
 
 
 @contextmanager
-def play(path: Path, output: Output, damage: Damage, start: float, stop: float | None) -> Iterator[Playback]:
+def play(path: Path, output: Output, start: float, stop: float | None, damage: Damage) -> Iterator[Playback]:
     """Play the file at ``path`` from ``start``."""
 
     def replay() -> Packets:
-        with open_file(path) as again:
+        with open_file(path, damage) as again:
             yield from file_packets(again, output.streams(again), start, damage)
 
-    with open_file(path) as container:
+    with open_file(path, damage) as container:
         streams = output.streams(container)
+        if not streams and not Output().streams(container):
+            raise MediaError(damage.cause or NOTHING)
+        for stream in container.streams:
+            wanted = {"video": output.picture, "audio": output.sound_tracks != 0}.get(stream.type)
+            if wanted and all(used.type != stream.type for used in streams) and not stream.codec_context:
+                damage.note(f"there is no decoder for its {stream.type} track")
         patience = math.inf if stop is None else SPAN_PATIENCE
         with closing(Feed(file_packets(container, streams, start, damage), patience, replay)) as feed:
-            yield Playback(streams, feed, damage, output, start)
+            try:
+                yield Playback(streams, feed, damage, output, start)
+            except av.FFmpegError as error:
+                raise MediaError(f"{NOTHING} ({cause(error)})") from error

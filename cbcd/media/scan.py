@@ -10,11 +10,9 @@ _VIDEO = (
     "264 265 3g2 3gp asf avi dav divx dv f4v flv gif gxf h264 h265 hevc ivf m1v m2t m2ts m2v m4v mjpeg mjpg "
     "mkv mov mp4 mpeg mpg mts mxf nut ogm ogv qt rm rmvb vob webm wmv wtv y4m"
 )
-_SOUND = (
-    "aac ac3 aif aifc aiff amr ape caf dts eac3 flac m4a m4b mka mp2 mp3 oga ogg opus w64 wav weba wma wv"
-)
+_SOUND = "aac ac3 aif aifc aiff amr ape caf dts eac3 flac m4a m4b mka mp2 mp3 oga ogg opus w64 wav wma wv"
 MEDIA_SUFFIXES = frozenset(f".{suffix}" for suffix in f"{_VIDEO} {_SOUND}".split())
-"""Files with these endings are always tried, so that a damaged one is reported. ``.ts`` is also TypeScript."""
+"""These are always tried, so that a damaged one is reported. ``.ts`` is also TypeScript."""
 
 _SIGNATURE = re.compile(
     rb"""

@@ -1,6 +1,7 @@
 """A sound track as mono samples on the timeline, with silence where it has gaps."""
 
 import math
+import re
 
 import av
 import numpy as np
@@ -10,15 +11,18 @@ from av.audio.stream import AudioStream
 from cbcd.core.errors import MediaError
 from cbcd.media.container import cause
 from cbcd.media.damage import Damage
+from cbcd.media.feed import Feed
 from cbcd.media.limits import MAX_SAMPLE_RATE
 from cbcd.media.mixdown import Mixdown
-from cbcd.media.packets import Feed
 
 GAP = 0.06
 """Sound that is stamped this many seconds from where it would follow on is moved there at once."""
 
 DRIFT, DRIFT_FRAMES = 0.004, 10
 """A smaller error is mended when it lasts for so many frames, since recorders' timestamps jitter."""
+
+_TAG = re.compile(rb"ID3|APETAGEX|LYRICS|.{0,3}\Z", re.DOTALL)
+"""Tags and stray bytes among the frames of an MP3 or AAC file, which reach the decoder as packets."""
 
 _BLOCK_SECONDS = 1.0
 _FILTER_SECONDS = 0.02
@@ -39,6 +43,7 @@ class SoundTrack:
         self._converted = 0.0
         self._drifting = 0
         self._drained = False
+        self._failure = ""
         self.end = 0.0
         feed.subscribe(self._index)
 
@@ -69,6 +74,8 @@ class SoundTrack:
                 break
             self._decode(packet)
             self._drained = packet is None
+            if self._drained and self._run is None and self._failure:
+                self._damage.note(f"the sound can't be decoded ({self._failure})")
         self._convert(last=self._drained)
 
     def _decode(self, packet: Packet | None) -> None:
@@ -76,8 +83,10 @@ class SoundTrack:
             for frame in self._decoder.decode(packet):
                 self._append(frame)
         except av.FFmpegError as error:
-            if self._run is not None:  # A recording may begin in the middle of a frame.
-                self._damage.note(f"the sound is damaged near {self.end:.1f} s ({cause(error)})")
+            self._failure = cause(error)
+            # A recording may begin in the middle of a frame.
+            if self._run is not None and not _TAG.match(bytes(packet or b"")):
+                self._damage.note(f"the sound is damaged near {self.end:.1f} s")
 
     def _append(self, frame: AudioFrame) -> None:
         pts, frame.pts = frame.pts, None
