@@ -97,7 +97,7 @@ def _result(setup: Setup, query: QueryFiles, outcomes: Sequence[Searched | Media
             video.id for video in setup.folder.read().videos.values() if video.since <= min(generations)
         }
         matches = [match for match in matches if match.ref_id in steady]
-    searchable = sum(part.searchable_seconds for part in parts)
+    searchable = round(sum(part.searchable_seconds for part in parts), 3)
     status: Status = "ok"
     message = ""
     if causes:

@@ -116,7 +116,7 @@ class _Reading:
         try:
             for parts in zip_longest(*self._readers):
                 chunk = _joined(parts[0], parts[-1])
-                self.end = chunk.start + chunk.seconds
+                self.end = round(chunk.start + chunk.seconds, 3)
                 yield chunk
                 heartbeat(self._patience)
         except MediaError as error:

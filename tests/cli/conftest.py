@@ -1,0 +1,1 @@
+from tests.engine.recordings import recordings as recordings

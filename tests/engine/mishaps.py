@@ -1,0 +1,59 @@
+"""What runs in a worker in place of a decoder that misbehaves."""
+
+import logging
+import os
+import time
+from pathlib import Path
+
+from cbcd.engine.worker import heartbeat
+
+
+def hang():
+    heartbeat()
+    time.sleep(600)
+
+
+def plod():
+    for _ in range(12):
+        heartbeat()
+        time.sleep(0.05)
+    return "done"
+
+
+def crash():
+    os.kill(os.getpid(), 9)
+
+
+def crash_once(marker):
+    if not marker.exists():
+        marker.touch()
+        crash()
+    return "done"
+
+
+def hoard():
+    return len(bytearray(8 * 2**30))
+
+
+def chatter():
+    os.write(1, b"a library's own remark\n")
+    logging.getLogger("cbcd").warning("from a worker")
+    return "done"
+
+
+def announce_and_hang(path):
+    Path(f"{path}.part").write_text(str(os.getpid()))
+    Path(f"{path}.part").rename(path)
+    time.sleep(600)
+
+
+def fingerprint(job, stretch):
+    from cbcd.engine import tasks
+
+    return {"hang": hang, "crash": crash}.get(job.path.stem, lambda: tasks.fingerprint(job, stretch))()
+
+
+def search(job, stretch):
+    from cbcd.engine import tasks
+
+    return crash() if stretch and stretch.start == 120 else tasks.search(job, stretch)

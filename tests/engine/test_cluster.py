@@ -1,0 +1,71 @@
+"""A real Dask scheduler and two workers, on the loopback interface."""
+
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pytest
+
+from cbcd import Index, UsageError
+from cbcd.engine import runner
+
+distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The scheduler's address and the workers' processes."""
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
+            process = stack.enter_context(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
+            stack.callback(process.kill)
+            return process
+
+        scheduler = start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+        while not (note := tmp_path / "scheduler.json").exists() or not note.read_text().endswith("}"):
+            assert scheduler.poll() is None
+            time.sleep(0.05)
+        address = json.loads(note.read_text())["address"]
+        workers = [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        with distributed.Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, workers
+
+
+def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(recordings, cluster, tmp_path):
+    address, workers = cluster
+    references = shutil.copytree(recordings.references, tmp_path / "references")
+    for number in range(6):
+        shutil.copy(recordings.unrelated, references / f"more{number}.wav")
+    queries = [recordings.query, recordings.unrelated, references / "long.wav"]
+
+    def search(index, **options):
+        return [replace(result, elapsed=0) for result in index.search(queries, **options)]
+
+    local = Index(tmp_path / "local", modalities="audio", jobs=1)
+    local.add(references)
+    with Index(local.path, scheduler=address) as spread:
+        assert search(spread) == search(local)
+    with Index(tmp_path / "spread", modalities="audio", scheduler=address) as spread:
+        summary = spread.add(references, progress=lambda done, total: done >= 1 and workers[0].kill())
+    assert workers[0].wait() == -9
+    assert (len(summary.added), summary.failed, spread.verify()) == (9, {}, [])
+    assert search(Index(spread.path, jobs=1)) == search(local)
+
+
+def test_a_scheduler_that_does_not_answer_is_named(recordings, monkeypatch):
+    monkeypatch.setattr(runner, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"
+        with pytest.raises(UsageError, match=address):
+            Index(recordings.index, scheduler=address).query(recordings.query)
