@@ -8,6 +8,7 @@ import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,8 @@ def write_video(
 
 def mux(path: Path, *tracks: bytes | None) -> None:
     """Join the results of `encode_picture` and `encode_sound` in one MP4 file by copying their packets."""
+    if all(track is None for track in tracks):
+        raise MediaError(f"can't write {path}: there is no picture and no sound")
     with _reporting(f"write {path}"), write_atomically(path) as file, av.open(file, "w", "mp4") as output:
         sources = [av.open(io.BytesIO(track), "r", "mp4") for track in tracks if track is not None]
         streams = [output.add_stream_from_template(source.streams[0], opaque=True) for source in sources]
@@ -54,6 +57,9 @@ def mux(path: Path, *tracks: bytes | None) -> None:
 
 def encode_picture(frames: Iterable[np.ndarray], *, fps: float, bit_rate: int | None = None) -> bytes:
     """H.264 in MP4, at ``bit_rate`` bits a second or else at a good quality. An odd side loses a pixel."""
+    pictures = map(_to_yuv, frames)
+    if (first := next(pictures, None)) is None:
+        raise MediaError("there are no frames to encode")
     options = {"preset": "superfast", "crf": str(QUALITY), "bf": "0"}
     if bit_rate is not None:
         # A buffer of one second holds the rate from the first frames on, which an average alone does not.
@@ -63,10 +69,8 @@ def encode_picture(frames: Iterable[np.ndarray], *, fps: float, bit_rate: int | 
     with _reporting("encode the picture"), av.open(encoded, "w", "mp4") as output:
         stream: Any = output.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
         stream.thread_count = 1
-        for number, pixels in enumerate(frames):
-            frame = _to_yuv(pixels)
-            if number == 0:
-                stream.width, stream.height = frame.width, frame.height
+        stream.width, stream.height = first.width, first.height
+        for number, frame in enumerate(chain([first], pictures)):
             frame.pts = number
             output.mux(stream.encode(frame))
         output.mux(stream.encode(None))
@@ -118,8 +122,8 @@ def filter_sound(
         graph = av.filter.Graph()
         graph.threads = 1
         source = graph.add_abuffer(sample_rate=sample_rate, format="fltp", layout="mono")
-        chain = [*filters, f"aformat=sample_fmts=fltp:sample_rates={to_rate or sample_rate}"]
-        nodes = [graph.add(*text.split("=", 1)) for text in chain]
+        steps = [*filters, f"aformat=sample_fmts=fltp:sample_rates={to_rate or sample_rate}"]
+        nodes = [graph.add(*text.split("=", 1)) for text in steps]
         graph.link_nodes(source, *nodes, graph.add("abuffersink")).configure()
         graph.push(_sound_frame(sound, sample_rate))
         graph.push(None)
@@ -164,6 +168,8 @@ def _sound_frame(sound: np.ndarray, sample_rate: int) -> av.AudioFrame:
 def _encode_sound(
     sound: np.ndarray, sample_rate: int, kind: str, codec: str, options: dict[str, str]
 ) -> bytes:
+    if not len(sound):
+        raise MediaError("there are no samples to encode")
     encoded = io.BytesIO()
     with _reporting("encode the sound"), av.open(encoded, "w", kind) as output:
         stream: Any = output.add_stream(codec, sample_rate, options, layout="mono", format="fltp")
