@@ -36,8 +36,7 @@ def blur(stage: Stage, sigmas: tuple[float, float] = BLUR_SIGMA) -> Effect:
 
 def noise(stage: Stage, strengths: tuple[float, float] = NOISE_STRENGTH) -> Effect:
     """Each frame takes its grain from a random place in a pool, which is far cheaper than drawing it."""
-    strength, (width, height) = stage.rng.uniform(*strengths), stage.size
-    pixels = width * height
+    strength, pixels = stage.rng.uniform(*strengths), stage.size[0] * stage.size[1]
     pool = stage.rng.standard_normal(4 * pixels, np.float32)
     if not stage.grey:
         pool = pool[:, None] + np.outer(np.roll(pool, pixels), (1, -0.7, 1))  # A tint that leaves luminance.

@@ -126,7 +126,7 @@ def filler(
     """Random excerpts that together last exactly that many frames."""
     excerpts = []
     while frames:
-        excerpts.append(Excerpt.random(rng, pool[rng.integers(len(pool))], frames, speed))
+        excerpts.append(Excerpt.random(rng, pool[int(rng.integers(len(pool)))], frames, speed))
         frames -= excerpts[-1].frames
     return excerpts
 

@@ -67,7 +67,8 @@ def speech(seed: int, seconds: float, *, sample_rate: int = 16_000) -> np.ndarra
     start = 0
     while start < len(voice):
         length = 64 * round(rng.uniform(*SYLLABLE_SECONDS) * sample_rate / 64)
-        cycles = np.cumsum(np.linspace(*pitch * rng.uniform(0.75, 1.35, 2), length)) / sample_rate
+        onset, release = pitch * rng.uniform(0.75, 1.35, 2)
+        cycles = np.cumsum(np.linspace(onset, release, length)) / sample_rate
         source = np.diff(np.floor(cycles), prepend=0) + rng.uniform(0.01, 0.08) * rng.standard_normal(length)
         formants = rng.uniform((250, 850, 1900, 3000), (850, 1900, 3000, 4500))
         syllable = _resonate(source, formants, rng.uniform(60, 220, 4), sample_rate)
@@ -126,7 +127,7 @@ class _Shot:
     def frame(self, time: float) -> np.ndarray:
         centre = SCENE_SIDE / 2 + self.pan * (time - SHOT_SECONDS[1] / 2)
         scale = max(self.size) / (0.65 * SCENE_SIDE) * (1 + self.zoom * time)
-        camera = cv2.getRotationMatrix2D(tuple(centre), self.roll * time, scale)
+        camera: np.ndarray = cv2.getRotationMatrix2D(tuple(centre), self.roll * time, scale)
         camera[:, 2] += np.divide(self.size, 2) - centre
         # Four channels, because OpenCV warps them much faster than three.
         frame = cv2.warpAffine(self.scene, camera, self.size, borderMode=cv2.BORDER_REFLECT)
