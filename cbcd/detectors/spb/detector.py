@@ -33,6 +33,8 @@ _PEAKS_PER_REF = 3
 
 
 class SpbDetector:
+    """A candidate's score runs to 100. Unrelated footage and other takes of a scene seldom pass 10."""
+
     def __init__(self, model: Arrays, settings: Settings) -> None:
         self._settings = spb = settings.spb
         self._coder = Coder(model, spb.feature, spb.bits)
@@ -67,7 +69,7 @@ class SpbDetector:
                 ref=ref,
                 offset=line.offset - line.speed * view.first / FPS,
                 speed=line.speed,
-                score=line.score,
+                score=100 * line.score,
                 frame_scores=_on_timeline(line.scores.clip(min=0), view.first, chunk.steps),
                 geometry=view.geometry,
             )
@@ -81,13 +83,13 @@ class SpbDetector:
         """Each hypothesis as a reference, a view, and a step of the view with its step of the reference."""
         spb = self._settings
         joined = np.concatenate(words)
-        shown = present(joined)
-        numbers = np.repeat(np.arange(len(words)), [len(view) for view in words])[shown]
-        steps = np.concatenate([np.arange(len(view)) for view in words])[shown]
+        steps = np.concatenate([np.arange(len(view)) for view in words])
+        asked = present(joined) & (steps % spb.query_stride == 0)
+        steps, numbers = steps[asked], np.repeat(np.arange(len(words)), [len(view) for view in words])[asked]
         hits, distances = near_codes(
             collection.tables(NAME),
-            joined[shown, 0],
-            self._coder.weakest_bits(np.hstack(responses)[:, shown], among=KEY_BITS, count=spb.probe_bits),
+            joined[asked, 0],
+            self._coder.weakest_bits(np.hstack(responses)[:, asked], among=KEY_BITS, count=spb.probe_bits),
             radius=int(spb.radius * spb.bits),
             keep=spb.neighbours,
             limit=spb.list_limit,

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cbcd.core.fingerprints import Postings, PostingTable
+from cbcd.core.fingerprints import PAGE_BITS, Postings, PostingTable
 from cbcd.core.kernels import inline, kernel
 from cbcd.core.timeline import FPS, TICKS
 from cbcd.detectors.postings import Hits, find_lists, resolve
@@ -19,7 +19,7 @@ KEY_BITS = 16
 CONFLICT_COST = 3.0
 """What a block that moves the other way takes off. Unrelated moments conflict half the time."""
 
-_FEW_BLOCKS = 3.0
+_FEW_BLOCKS = 3
 """Added to the count of a step's moving blocks, so that one or two say little."""
 
 
@@ -55,8 +55,10 @@ def near_codes(
     for flip in flips.T:
         keys = np.concatenate([keys, keys ^ flip[:, None]], axis=1)
     lists = find_lists(tables, keys.ravel(), limit=limit)
+    differences = keys ^ codes[:, None]
     found = [
-        _scan(codes, keys, ranges, table.payload, radius) for table, ranges in zip(tables, lists, strict=True)
+        _scan(differences, ranges, table.payload, table.positions, table.page_refs, radius, keep)
+        for table, ranges in zip(tables, lists, strict=True)
     ]
     hits, rows = resolve(tables, found, width=2)
     distances = rows[:, 2]
@@ -67,32 +69,54 @@ def near_codes(
 
 
 @inline
-def _ones(word: np.uint32) -> np.float32:
+def _ones(word: np.uint32) -> np.int32:
     """The number of set bits. The compiler knows this form, and uses the processor's instruction."""
     bits = np.uint64(np.uint32(word))
     bits -= (bits >> np.uint64(1)) & np.uint64(0x5555555555555555)
     bits = (bits & np.uint64(0x3333333333333333)) + ((bits >> np.uint64(2)) & np.uint64(0x3333333333333333))
     bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.float32(np.int32((bits * np.uint64(0x0101010101010101)) >> np.uint64(56)))
+    return np.int32((bits * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
-@kernel("u4[:] u4[:,:] i8[:,:] u1[:,:] i8")
+@kernel("u4[:,:] i8[:,:] u1[:,:] u4[:] i4[:] i8 i8")
 def _scan(
-    codes: np.ndarray, keys: np.ndarray, ranges: np.ndarray, payload: np.ndarray, radius: int
+    differences: np.ndarray,
+    ranges: np.ndarray,
+    payload: np.ndarray,
+    positions: np.ndarray,
+    page_refs: np.ndarray,
+    radius: int,
+    keep: int,
 ) -> np.ndarray:
-    """Rows of (code's row, table's row, distance)."""
-    total = 0
-    for probe in range(len(ranges)):
-        total += ranges[probe, 1] - ranges[probe, 0]
-    # Room for every posting, of which only the pages that are written to take memory.
-    found, count = np.empty((total + 1, 3), np.int64), 0
-    for probe in range(len(ranges) if payload.shape[1] == 2 else 0):
-        row = probe // keys.shape[1]
-        known = codes[row] ^ keys[row, probe % keys.shape[1]]
-        for at in range(ranges[probe, 0], min(ranges[probe, 1], len(payload))):
-            distance = _ones(known ^ (payload[at, 0] << KEY_BITS) ^ (payload[at, 1] << KEY_BITS + 8))
-            found[count, 0], found[count, 1], found[count, 2] = row, at, distance
-            count += distance <= radius
+    """Rows of (code's row, table's row, distance) that include each code's nearest postings in one table.
+
+    ``differences`` are the codes XOR the keys probed. The radius closes in as near postings turn up.
+    """
+    rows, probes = differences.shape
+    found, count = np.empty((rows * keep, 3), np.int64), 0
+    rests, tally = payload.ravel(), np.zeros(radius + 1, np.int64)
+    for row in range(rows):
+        room = count
+        for probe in range(row * probes, (row + 1) * probes):
+            room += ranges[probe, 1] - ranges[probe, 0]
+        if room > len(found):
+            found = np.concatenate((found, np.empty((room, 3), np.int64)))
+        tally[:], reach, within = 0, radius, 0
+        for probe in range(probes):
+            first, last = ranges[row * probes + probe]
+            listed = rests[2 * first : 2 * last]
+            for at in range(len(listed) // 2):
+                rest = np.uint32(listed[2 * at]) | np.uint32(listed[2 * at + 1]) << 8
+                distance = _ones(differences[row, probe] ^ (rest << KEY_BITS))
+                if distance > reach:
+                    continue
+                page = positions[first + at] >> PAGE_BITS
+                if page < len(page_refs) and page_refs[page] >= 0:
+                    found[count, 0], found[count, 1], found[count, 2] = row, first + at, distance
+                    count, within = count + 1, within + 1
+                    tally[distance] += 1
+                    while within - tally[reach] >= keep:
+                        reach, within = reach - 1, within - tally[reach]
     return found[:count]
 
 
@@ -114,10 +138,10 @@ def line_scores(
             codes, ref_not_falling, ref_not_rising = ref[0, at:], ref[1, at:], ref[2, at:]
             for shift in range(shifts if not_falling | not_rising else 0):
                 theirs = ref_not_falling[shift] ^ ref_not_rising[shift]
-                against = _ones(ours & theirs & (not_falling ^ ref_not_falling[shift]))
-                alike = _ones(ours & theirs) - np.float32(CONFLICT_COST) * against
-                score = np.float32(1) - _ones(code ^ codes[shift]) / threshold
-                score += np.float32(motion) * alike / (_ones(ours | theirs) + np.float32(_FEW_BLOCKS))
+                against = np.float32(_ones(ours & theirs & (not_falling ^ ref_not_falling[shift])))
+                alike = np.float32(_ones(ours & theirs)) - np.float32(CONFLICT_COST) * against
+                score = np.float32(1) - np.float32(_ones(code ^ codes[shift])) / threshold
+                score += np.float32(motion) * alike / np.float32(_ones(ours | theirs) + _FEW_BLOCKS)
                 score = score if ref_not_falling[shift] | ref_not_rising[shift] else np.float32(0)
                 running[shift] = max(running[shift] + score, np.float32(0))
                 best[path, shift] = max(best[path, shift], running[shift])
