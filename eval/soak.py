@@ -82,7 +82,8 @@ def run_and_kill(arguments: list[str], index: Path, rng: random.Random) -> bool:
             return False
         workers = psutil.Process(process.pid).children()
         process.send_signal(rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT]))
-        process.communicate(timeout=60)  # Workers share its stderr, so this also waits for their end.
+        # Workers share its stderr, so this also waits for their end.
+        check(b"Traceback" not in process.communicate(timeout=60)[1], "a kill printed a traceback")
     check(not any(map(_runs, psutil.wait_procs(workers, timeout=0.2)[1])), "a worker outlived its parent")
     return process.returncode != 0
 

@@ -53,9 +53,12 @@ class Planner:
         self._videos, self._summary = catalogue.videos, summary
         self._by_path = {video.path: video for video in catalogue.videos.values()}
         self._by_size: dict[int, list[Video]] = defaultdict(list)
+        self._by_stamp: dict[str, list[Video]] = defaultdict(list)
         for video in catalogue.videos.values():
             self._by_size[video.size].append(video)
-        self._mount_point, self._hash = cache(mount_point), cache(content_hash)
+            if video.since:
+                self._by_stamp[video.stamp].append(video)
+        self._mount_point, self._gone = cache(mount_point), cache(self._gone_by_hash)
 
     def plan(self, files: Sequence[MediaFile], *, prune: bool) -> list[Video]:
         """The files to fingerprint, as videos that have their id and place but no content yet."""
@@ -66,7 +69,7 @@ class Planner:
             try:
                 seen = self._describe(file)
                 if known := self._by_path.get(seen.path):
-                    if known.since and self._same_content(known, seen):
+                    if known.since and _same_content(known, seen):
                         self._videos[known.id] = known._replace(stamp=seen.stamp, mount=seen.mount)
                         self._summary.unchanged.append(known.id)
                     else:
@@ -95,27 +98,28 @@ class Planner:
         folder = str(file.folder or file.path.parent)
         return Video(file.id, str(file.path), folder, mount, status.st_size, stamp(status))
 
-    def _same_content(self, known: Video, seen: Video) -> bool:
-        if (known.path, known.stamp) == (seen.path, seen.stamp):
-            return True
-        return known.size == seen.size and known.sha256 == self._hash(Path(seen.path))
-
     def _through_link(self, seen: Video) -> Video | None:
         """The indexed video that is this very file, reached through another name of its folder."""
         path = Path(seen.path)
-        for known in self._by_size[seen.size]:
+        for known in self._by_stamp[seen.stamp]:
             old = Path(known.path)
-            alike = known.since and (known.stamp, old.name) == (seen.stamp, path.name)
-            if alike and old.parent.resolve() == path.parent.resolve():
+            if old.name == path.name and old.parent.resolve() == path.parent.resolve():
                 return known
         return None
 
     def _former_self(self, seen: Video) -> Video | None:
         """A video with this content whose file is gone; of several, one with the same id."""
-        for known in sorted(self._by_size[seen.size], key=lambda known: (known.id != seen.id, known.id)):
-            if known.id in self._videos and is_gone(known.path) and self._same_content(known, seen):
-                return known
-        return None
+        if not (gone := self._gone(seen.size)):
+            return None
+        twins = [known for known in gone.get(content_hash(Path(seen.path)), ()) if known.id in self._videos]
+        return min(twins, key=lambda known: (known.id != seen.id, known.id), default=None)
+
+    def _gone_by_hash(self, size: int) -> dict[str, list[Video]]:
+        gone = defaultdict(list)
+        for known in self._by_size[size]:
+            if is_gone(known.path):
+                gone[known.sha256].append(known)
+        return gone
 
     def _settle(self, moved: Sequence[tuple[MediaFile, Video]]) -> list[Video]:
         """List moved videos again, under their old id if it still fits. Returns those that are lost."""
@@ -140,6 +144,12 @@ class Planner:
                 self._summary.pruned.append(video.id)
         for folder, number in spared.items():
             _log.warning("%s may just be unmounted, so its missing videos are kept: %d", folder, number)
+
+
+def _same_content(known: Video, seen: Video) -> bool:
+    if known.stamp == seen.stamp:
+        return True
+    return known.size == seen.size and known.sha256 == content_hash(Path(seen.path))
 
 
 def _id_fits(file: MediaFile, video: Video) -> bool:

@@ -35,6 +35,11 @@ class Runner:
                 if isinstance(outcome, CbcdError) and not isinstance(outcome, MediaError):
                     raise outcome
                 yield number, outcome
+        except Exception as error:
+            if self._scheduler is None or isinstance(error, CbcdError):
+                raise
+            self.close()
+            raise CbcdError(f"the cluster at {self._scheduler} failed: {error}") from error
         finally:
             cancelled.set()
             with warnings.catch_warnings(action="ignore"):  # joblib remarks on results that nobody took.

@@ -28,7 +28,7 @@ def serve() -> None:
     log = logging.getLogger("cbcd")
     log.setLevel(logging.INFO)
     log.addHandler(_Forward())
-    # Importing numba makes a million objects that live for ever; looking through them again is waste.
+    # Importing numba makes a great many objects that live for ever; searching them for cycles is waste.
     gc.set_threshold(50_000)
 
     calls: SimpleQueue[bytes] = SimpleQueue()

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import pytest
 
-from cbcd import Index, UsageError
+from cbcd import CbcdError, Index, UsageError
 from cbcd.engine import runner
 
 distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
@@ -21,7 +21,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 @pytest.fixture
 def cluster(tmp_path):
-    """The scheduler's address and the workers' processes."""
+    """The scheduler's address and the processes of it and its workers."""
     with ExitStack() as stack:
 
         def start(*arguments):
@@ -35,14 +35,14 @@ def cluster(tmp_path):
             assert scheduler.poll() is None
             time.sleep(0.05)
         address = json.loads(note.read_text())["address"]
-        workers = [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        workers = [start("worker", address, "--nthreads", "2", "--no-nanny") for _ in range(2)]
         with distributed.Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, workers
+        yield address, scheduler, workers
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(recordings, cluster, tmp_path):
-    address, workers = cluster
+    address, scheduler, workers = cluster
     references = shutil.copytree(recordings.references, tmp_path / "references")
     for number in range(6):
         shutil.copy(recordings.unrelated, references / f"more{number}.wav")
@@ -60,6 +60,13 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(recordings,
     assert workers[0].wait() == -9
     assert (len(summary.added), summary.failed, spread.verify()) == (9, {}, [])
     assert search(Index(spread.path, jobs=1)) == search(local)
+
+    with (
+        Index(tmp_path / "cut off", modalities="audio", scheduler=address) as spread,
+        pytest.raises(CbcdError, match="cluster"),
+    ):
+        spread.add(references, progress=lambda done, total: done >= 1 and scheduler.kill())
+    assert spread.verify() == []
 
 
 def test_a_scheduler_that_does_not_answer_is_named(recordings, monkeypatch):
