@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cbcd.core.candidates import Candidate
 from cbcd.core.kernels import kernel
 from cbcd.core.timeline import FPS
 
@@ -17,6 +18,8 @@ _UNIT = 1024
 
 _OTHER_SPEED = 0.85
 """A speed other than the first must win clearly: with many speeds, one always fits the noise better."""
+
+_ECHO = 0.4
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,21 @@ def frame_scores(
     units = None if weights is None else np.rint(np.multiply(weights, _UNIT)) / _UNIT
     summed = np.convolve(np.bincount(at, units, minlength=steps), np.ones(spread)) / spread
     return summed[spread // 2 : spread // 2 + steps].astype(np.float32)
+
+
+def shortlist(candidates: Sequence[Candidate], most: int) -> list[Candidate]:
+    """The ``most`` best, best first, where a reference's further offsets for the same moments count less.
+
+    One long copy has many such echoes, which would otherwise crowd out a short copy beside it.
+    """
+    ranked = sorted(candidates, key=lambda candidate: -candidate.score)
+    if len(ranked) <= most:
+        return ranked
+    refs = np.array([candidate.ref for candidate in ranked])
+    active = np.array([candidate.frame_scores > 0 for candidate in ranked], np.float32)
+    echoes = np.tril((refs == refs[:, None]) & (2 * active @ active.T > active.sum(1)[:, None]), -1).sum(1)
+    worth = np.array([candidate.score for candidate in ranked]) * _ECHO**echoes
+    return [ranked[at] for at in np.sort(np.argsort(-worth, kind="stable")[:most])]
 
 
 @kernel("i4[:] i8")

@@ -15,16 +15,21 @@ _EVERY = 2
 """Every other frame is enough to tell lasting edges from passing ones."""
 _SOFT_EDGE = 6.0
 """The step, in grey levels, that counts as half an edge: very low, so that hardly any border is missed."""
-_FULL_RIDGE = 0.25
+_FULL_RIDGE = 0.33
 _LINES = 9
 """Rows, and columns, tried as a window's sides."""
 _LEAST_SIDE = 0.2
 _LEAST_SUPPORT = 0.3
 """The share of a side that edges are expected to cover by chance; a side scores what it has beyond that."""
 _LEAST_SCORE = 0.75
+_RUNNER_UP = 0.82
+"""A rectangle is kept if it scores this share of the best one."""
+_BAND_GAIN = 1.8
+"""A window as wide or as high as the frame has only two sides to score with."""
+_BAR_NOISE = 2.5
 _SCREEN_BAND = 0.27
 """A filmed screen's sides lie within this share of the frame from its borders."""
-_LEAST_SCREEN_EDGE = 0.4
+_LEAST_SCREEN_EDGE = 0.45
 _SAME = 0.03
 """Windows whose corners are this close, as a share of the frame, are one."""
 
@@ -42,6 +47,11 @@ def find_windows(frames: np.ndarray, most: int) -> list[Window]:
     for second in range(max(1, len(seconds) - 1)):
         ridges_x, ridges_y, motion, mean = (seconds[second] + seconds[min(second + 1, len(seconds) - 1)]) / 2
         found = _screen(mean) + _rectangles(ridges_x, ridges_y, motion)
+        found += [
+            (corners, strength + 0.01)
+            for outer, strength in [(CORNERS, 3.0), *found[:3]]
+            if (corners := _without_bars(mean, outer)) is not None
+        ]
         for corners, strength in _distinct(found)[:most]:
             recent = (track for track in tracks if track[-1][0] >= second - 2)
             track = next((track for track in recent if _alike(track[-1][1], corners)), None)
@@ -55,7 +65,9 @@ def _window(track: list[tuple[int, np.ndarray, float]], count: int) -> Window:
     seconds, corners, strengths = zip(*track, strict=True)
     middle = np.median(corners, axis=0)
     geometry = cv2.getPerspectiveTransform(CORNERS.astype(np.float32), middle.astype(np.float32))
-    return Window(seconds[0] * FPS, min((seconds[-1] + 2) * FPS, count), geometry, max(strengths))
+    # Each two-second block speaks for its middle second, and those at the ends for the rest too.
+    first, last = seconds[0] and seconds[0] * FPS + FPS // 2, (seconds[-1] + 2) * FPS
+    return Window(first, count if last >= count else last - FPS // 2, geometry, max(strengths))
 
 
 def _alike(corners: np.ndarray, others: np.ndarray) -> bool:
@@ -79,7 +91,24 @@ def _rectangles(
     rows, top_bottom = _lines(along_y)
     found = _score_rectangles(columns, left_right, rows, top_bottom, cv2.integral(motion, sdepth=cv2.CV_64F))
     best = found[np.argsort(-found[:, 4], kind="stable")[:6]]
-    return [(project(box(*row[:4])), row[4]) for row in best if row[4] > 0.7 * best[0, 4]]
+    return [(project(box(*row[:4])), row[4]) for row in best if row[4] > _RUNNER_UP * best[0, 4]]
+
+
+def _without_bars(mean: np.ndarray, corners: np.ndarray) -> np.ndarray | None:
+    """An upright window less the flat bars on two opposite sides, as a player adds them; None if it has none."""
+    if corners[0, 0] != corners[3, 0] or corners[0, 1] != corners[1, 1]:
+        return None
+    size = np.array(mean.shape[::-1])
+    low, high = np.rint(corners[[0, 2]] * size).astype(int)
+    inner, trimmed = mean[low[1] + 2 : high[1] - 2, low[0] + 2 : high[0] - 2], corners[[0, 2]].copy()
+    for axis in (0, 1) if inner.size else ():
+        filled = np.flatnonzero(np.abs(inner - inner[0, 0]).mean(axis) > _BAR_NOISE)
+        if (
+            len(filled) > _LEAST_SIDE * size[axis]
+            and min(filled[0], inner.shape[1 - axis] - 1 - filled[-1]) > 1
+        ):
+            trimmed[:, axis] = (low[axis] + 2 + filled[[0, -1]] + (0, 1)) / size[axis]
+    return None if np.array_equal(trimmed, corners[[0, 2]]) else project(box(*trimmed.ravel()))
 
 
 def _screen(mean: np.ndarray) -> list[tuple[np.ndarray, float]]:
@@ -184,6 +213,7 @@ def _score_rectangles(
                 continue
             score = _side(column_sums[one], top, bottom) + _side(column_sums[two], top, bottom)
             score += _side(row_sums[upper], left, right) + _side(row_sums[lower], left, right)
+            score *= _BAND_GAIN if right - left == 1 or bottom - top == 1 else 1
             x0, x1, y0, y1 = int(left * width), int(right * width), int(top * height), int(bottom * height)
             inside = motion[y1, x1] - motion[y0, x1] - motion[y1, x0] + motion[y0, x0]
             score += 0.8 * max(0.0, inside / (motion[height, width] + 10) - (right - left) * (bottom - top))

@@ -1,7 +1,5 @@
 """Refining a geometry to a homography, by Gauss-Newton steps on pairs of textures."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from cbcd.core.geometry import box, project
@@ -9,8 +7,8 @@ from cbcd.core.kernels import kernel
 from cbcd.fusion.textures import QueryFrames, blur_matrix, filtered, visible
 from cbcd.fusion.thumbnails import SIDE
 
-_SMOOTH = blur_matrix(1.8)
-_NEARBY = blur_matrix(2.5)
+_NEARBY = blur_matrix(3.0)
+_LEAST_TRUST = 0.3
 _CENTRED = box(-1, -1, 1, 1)
 _UNCENTRED = np.linalg.inv(_CENTRED)
 _DAMPING = np.array([1, 4, 1, 4, 1, 1, 6, 6]) * 2e-3
@@ -27,29 +25,44 @@ _MOVES_Y = np.array([_zero, _zero, _zero, _x, _y, _one, -_x * _y, -_y * _y], np.
 
 
 def align(
-    frames: QueryFrames, geometry: np.ndarray, numbers: np.ndarray, ref: np.ndarray, *, steps: Sequence[bool]
+    frames: QueryFrames,
+    geometry: np.ndarray,
+    numbers: np.ndarray,
+    ref: np.ndarray,
+    *,
+    coarse: bool,
+    steps: int,
 ) -> np.ndarray:
     """The geometry near the one given under which ``frames[numbers]`` best fit the ``ref`` textures.
 
-    Each of ``steps`` says whether to take it on smoothed textures, which reach farther but are less exact.
+    ``coarse`` says which band they are in: the coarse one reaches farther, and the fine one is more exact.
     """
-    smooth_ref = filtered(ref, _SMOOTH)
-    for smooth in steps:
-        query = frames.textures(geometry, numbers)
-        pair = (filtered(query, _SMOOTH), smooth_ref) if smooth else (query, ref)
-        change = _step(*pair, visible(geometry))
+    for _ in range(steps):
+        change = _step(frames.textures(geometry, numbers, coarse=coarse), ref, visible(geometry))
         moved = geometry @ _UNCENTRED @ (np.eye(3) + np.append(change, 0).reshape(3, 3)) @ _CENTRED
         if not _is_plausible(moved):
             break
         geometry = moved / moved[2, 2]
-        if not smooth and np.abs(change).max() < _SETTLED:
+        if np.abs(change).max() < _SETTLED * (3 if coarse else 1):
             break
     return geometry
 
 
-def local_agreement(products: np.ndarray) -> np.ndarray:
-    """The correlation around each pixel, from ``(3, SIDE, SIDE)`` sums of q*r, q*q and r*r."""
-    both, query, ref = filtered(products, _NEARBY)
+def trust(query: np.ndarray, ref: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The mask, turned down where the pairs disagree throughout: under a caption, or beyond an inset."""
+    agreement = local_agreement(products(query * mask, ref * mask))
+    best = np.quantile(agreement[mask > 0], 0.8) if mask.any() else 1
+    return mask * np.clip(2.2 * agreement / max(best, 0.4) - 0.5, _LEAST_TRUST, 1).astype(np.float32)
+
+
+def products(query: np.ndarray, ref: np.ndarray) -> np.ndarray:
+    """``(3, SIDE, SIDE)``: the means over the pairs of q*r, q*q and r*r."""
+    return _moments(query, ref)[:3] / len(query)
+
+
+def local_agreement(sums: np.ndarray) -> np.ndarray:
+    """The correlation around each pixel, from their `products`."""
+    both, query, ref = filtered(sums, _NEARBY)
     return both / np.sqrt(query * ref + 1e-3 * query.mean() * ref.mean() + 1e-12)
 
 

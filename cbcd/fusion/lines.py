@@ -8,12 +8,16 @@ from cbcd.core.kernels import kernel
 from cbcd.core.timeline import FPS
 from cbcd.fusion.thumbnails import PERIOD
 
-FLOOR = 0.25
+FLOOR = 0.15
 """The similarity under which a pair counts for nothing. Unrelated pictures seldom reach it."""
+_WORST = 1.02 - FLOOR
+"""The misfit of unrelated pictures; a perfect fit keeps a little, so that ratios stay finite."""
 _SLOWEST, _FASTEST = 0.75, 1.33
 _OFFSET_STEP = 0.1
 _SPEED_GAIN = 0.04
 """Another speed than 1 must remove this share of what dissimilarity is left."""
+_AS_GOOD = 1.015
+"""Misfits within this ratio can't be told apart."""
 _ELSEWHERE = 1.2
 """Seconds from the best line at which another counts as a different place."""
 
@@ -42,7 +46,7 @@ class Similarities:
 
     def misfit(self, line: Line) -> float:
         """The dissimilarity along a line, for comparing it with others as a ratio."""
-        return 1.02 - FLOOR - float(self.fits(line.speed, np.array([line.offset]))[0])
+        return _WORST - float(self.fits(line.speed, np.array([line.offset]))[0])
 
     def best_line(self, guess: Line, reach: float) -> Line:
         """The best line that passes within ``reach`` seconds of the guess. Speed 1 is preferred."""
@@ -60,11 +64,20 @@ class Similarities:
 
     def margin(self, line: Line) -> float:
         """How much worse the best line elsewhere in these thumbnails is, as the log of a ratio."""
+        shifts, ratios = self._rivals(line)
+        return float(np.log(ratios[np.abs(shifts) >= _ELSEWHERE].min(initial=(_WORST / self.misfit(line)))))
+
+    def leeway(self, line: Line) -> tuple[float, float]:
+        """The seconds by which the line could lie earlier, and later, and fit as well."""
+        shifts, ratios = self._rivals(line)
+        alike = shifts[ratios < _AS_GOOD]
+        return float(-alike.min(initial=0)), float(alike.max(initial=0))
+
+    def _rivals(self, line: Line) -> tuple[np.ndarray, np.ndarray]:
+        """Shifts of the line across these thumbnails, and the misfit of each over the line's own."""
         middle = float(line.at(self.frames.mean() / FPS))
         shifts = np.arange(self.first, self.first + self.values.shape[1], 0.5) * PERIOD - middle
-        offsets = line.offset + shifts[np.abs(shifts) >= _ELSEWHERE]
-        rival = self.fits(line.speed, offsets).max(initial=0)
-        return float(np.log((1.02 - FLOOR - rival) / self.misfit(line)))
+        return shifts, (_WORST - self.fits(line.speed, line.offset + shifts)) / self.misfit(line)
 
     def _best_of(self, speeds: np.ndarray, ref_times: np.ndarray, query_time: float) -> Line:
         fits = np.array([self.fits(speed, ref_times - speed * query_time) for speed in speeds])

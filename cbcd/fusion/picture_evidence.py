@@ -6,7 +6,7 @@ Looking alike is not enough: the same room on another day looks alike, and so do
 
 import numpy as np
 
-from cbcd.fusion.alignment import local_agreement
+from cbcd.fusion.alignment import local_agreement, products
 from cbcd.fusion.textures import filtered, is_flat, visible
 from cbcd.fusion.thumbnails import SIDE
 from cbcd.fusion.tracing import PictureTrace
@@ -29,6 +29,8 @@ def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]
         "pairs": float(len(pairs)),
         "similarity": float(trace.similarities[pairs].mean()),
         "margin": trace.margin,
+        "earlier": trace.leeway[0],
+        "later": trace.leeway[1],
         "visible": float(mask.mean()),
         **_appearance(query, ref),
         **_change(query, ref),
@@ -36,13 +38,14 @@ def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]
 
 
 def _appearance(query: np.ndarray, ref: np.ndarray) -> dict[str, float]:
-    products = np.array([(query * ref).mean(0), (query * query).mean(0), (ref * ref).mean(0)])
-    agreement, detail = local_agreement(products).ravel(), products[2].ravel()
+    sums = products(query, ref)
+    agreement, detail = local_agreement(sums).ravel(), sums[2].ravel()
     order = np.argsort(agreement)
     low, middle, high = agreement[
         order[np.searchsorted(detail[order].cumsum(), detail.sum() * np.array([0.1, 0.5, 0.8]))]
     ]
     return {
+        "likeness": _correlation(query, ref),
         "worst_part": float(low),
         "middle_part": float(middle),
         "best_part": float(high),

@@ -7,15 +7,16 @@ import numpy as np
 
 from cbcd.core.candidates import SoundTrace
 from cbcd.core.timeline import FPS
-from cbcd.fusion.lines import FLOOR, Line
+from cbcd.fusion.lines import Line
 from cbcd.fusion.picture_evidence import picture_evidence
 from cbcd.fusion.segments import best_runs
 from cbcd.fusion.textures import QueryFrames, similarity, visible
 from cbcd.fusion.thumbnails import STRIDE
 from cbcd.fusion.tracing import PictureTrace
 
-_PICTURE_COST = 3.0
+_PICTURE_COST = 2.5
 """What starting a piece costs, in the units of `picture_gains`: a clear second gains about ten."""
+_FLOORS = (0.3, 0.5)
 _WORST_GAIN = -0.25
 _FLAT_GAIN = 0.01
 """Black on both sides extends a piece, but can't make one."""
@@ -33,6 +34,11 @@ class Piece:
     evidence: dict[str, float]
     geometry: np.ndarray | None = None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a copy at a glance, before any calibration."""
+        return self.evidence.get("inner_change", 0) > 0.5 or self.evidence.get("nats", 0) > 40
+
 
 def picture_gains(trace: PictureTrace, steps: int) -> np.ndarray:
     """Frame scores: for each step, how far its pair's likeness is above a floor, on a log scale.
@@ -40,7 +46,7 @@ def picture_gains(trace: PictureTrace, steps: int) -> np.ndarray:
     The floor rises with the copy's quality, so that a lookalike beside a clean copy is not taken for it.
     """
     level = np.sort(trace.similarities)[-3:].mean()
-    floor = max(FLOOR, min(0.6 * level, 0.5))
+    floor = float(np.clip(0.6 * level, *_FLOORS))
     gains = np.maximum(np.log((1.03 - floor) / (1.03 - trace.similarities)), _WORST_GAIN)
     gains = np.where(trace.both_flat, _FLAT_GAIN, gains)
     at = np.arange(steps)
@@ -99,6 +105,7 @@ def _cut(frames: QueryFrames, trace: PictureTrace, outwards: np.ndarray, *, open
     """The last frame before the greatest jump among consecutive frames, going outwards from a copy."""
     textures = frames.textures(trace.geometry, outwards)
     jumps = 1 - similarity(textures, textures, visible(trace.geometry)).diagonal(1)
-    if len(jumps) and jumps.max() > 0.1 + 1.5 * np.median(jumps[jumps < jumps.max()].tolist() or [0.3]):
+    usual = np.median(np.sort(jumps)[:-1]) if len(jumps) > 1 else 0.3
+    if len(jumps) and jumps.max() > min(0.75, (0.4 if open_end else 0.1) + 1.5 * usual):
         return int(outwards[jumps.argmax()])
     return int(outwards[-1 if open_end else len(outwards) // 2])

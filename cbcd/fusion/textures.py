@@ -1,7 +1,7 @@
 """Query frames and reference thumbnails in one comparable form.
 
 A *texture* is a band-passed thumbnail divided by its local contrast, so that gamma, blur and compression
-change it little. Lines that cross the whole picture, such as black bars, are taken out.
+change it little.
 """
 
 from functools import cached_property
@@ -34,21 +34,22 @@ def filtered(pictures: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return matrix @ along_rows.reshape(*pictures.shape[:-1], len(matrix))
 
 
-_FINE, _COARSE = (blur - blur.mean(0) for blur in (blur_matrix(0.7), blur_matrix(2.5)))
+_BANDS = {False: (blur_matrix(0.7), blur_matrix(2.0)), True: (blur_matrix(1.8), blur_matrix(4.5))}
+"""The two blurs whose difference is the fine band, and the coarse one."""
 _POOL, _SPREAD = blur_matrix(2.5)[1::3], np.ascontiguousarray(blur_matrix(1.5)[:, 1::3])
 _SPREAD /= _SPREAD.sum(1, keepdims=True)
 
 _CENTRES = project(from_pixels(SIDE, SIDE), np.mgrid[:SIDE, :SIDE][::-1].reshape(2, -1).T)
 
 
-def texture(pictures: np.ndarray) -> np.ndarray:
+def texture(pictures: np.ndarray, *, coarse: bool = False) -> np.ndarray:
     """float32 ``(n, SIDE, SIDE)`` with a root mean square of about 1, or less for a faint picture."""
     pictures = pictures.astype(np.float32, copy=False)
-    band = filtered(pictures, _FINE)
-    band -= filtered(pictures, _COARSE)
+    band = filtered(pictures, _BANDS[coarse][0])
+    band -= filtered(pictures, _BANDS[coarse][1])
     energy = filtered(band * band, _POOL)
     # Quiet areas beside busy ones hold little but noise, so they stay quieter.
-    energy += 0.1 * energy.mean((1, 2), keepdims=True) + _LEAST_CONTRAST**2
+    energy += 0.06 * energy.mean((1, 2), keepdims=True) + _LEAST_CONTRAST**2
     band *= filtered(1 / np.sqrt(energy), _SPREAD)
     return band
 
@@ -98,8 +99,8 @@ class QueryFrames:
         to_frame = np.linalg.inv(from_pixels(*frames.shape[:0:-1])) @ geometry
         return _sample(frames, np.clip(numbers, 0, len(frames) - 1), to_frame, taps[0], taps[1])
 
-    def textures(self, geometry: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        return texture(self.pictures(geometry, numbers))
+    def textures(self, geometry: np.ndarray, numbers: np.ndarray, *, coarse: bool = False) -> np.ndarray:
+        return texture(self.pictures(geometry, numbers), coarse=coarse)
 
 
 class RefTextures:
@@ -110,7 +111,7 @@ class RefTextures:
         self._pictures: dict[int, np.ndarray] = {}
         self.count = int(np.ceil(collection.durations[ref] / PERIOD - 1e-6))
 
-    def textures(self, numbers: np.ndarray) -> np.ndarray:
+    def textures(self, numbers: np.ndarray, *, coarse: bool = False) -> np.ndarray:
         """Thumbnail ``k`` shows second ``k * PERIOD``. Those that the reference lacks are flat."""
         pictures = np.zeros((len(numbers), SIDE, SIDE), np.uint8)
         for block in set((numbers[numbers >= 0] // BLOCK).tolist()):
@@ -119,7 +120,34 @@ class RefTextures:
             inside = numbers - block * BLOCK
             wanted = (inside >= 0) & (inside < len(self._pictures[block]))
             pictures[wanted] = self._pictures[block][inside[wanted]]
-        return texture(pictures)
+        textures = texture(pictures, coarse=coarse)
+        _clear_bars(pictures, textures)
+        return textures
+
+
+@kernel("u1[:,:,:] f4[:,:,:]!")
+def _clear_bars(pictures: np.ndarray, textures: np.ndarray) -> None:
+    """Zeroes the edges of flat bars along a picture's sides, which unrelated videos share."""
+    for number in range(len(pictures)):
+        for side in range(4):
+            # Pixel ``at`` of row ``depth``, counted from that side, is at origin + depth * inward + at * along.
+            inward, along = (SIDE, 1) if side < 2 else (1, SIDE)
+            origin, inward = (inward * (SIDE - 1), -inward) if side % 2 else (0, inward)
+            picture, pattern = pictures[number].ravel(), textures[number].ravel()
+            depth = unlike = 0
+            while depth < SIDE and unlike <= SIDE // 8:
+                unlike = 0
+                for at in range(SIDE):
+                    unlike += (
+                        abs(int(picture[origin + depth * inward + at * along]) - int(picture[origin])) > 1
+                    )
+                depth += 1
+            # A bar ends in an edge along most of its length; a plain background does not.
+            edge = 0
+            for at in range(SIDE if 1 < depth < SIDE else 0):
+                edge += abs(int(picture[origin + depth * inward + at * along]) - int(picture[origin])) > 4
+            for at in range(min(depth + 2, SIDE) * SIDE if edge > 0.7 * SIDE else 0):
+                pattern[origin + at // SIDE * inward + at % SIDE * along] = 0
 
 
 @kernel("u1[:,:,:] i8[:] f8[:,:] i8 i8")

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from cbcd.core.timeline import FPS
-from cbcd.fusion.alignment import align
+from cbcd.fusion.alignment import align, trust
 from cbcd.fusion.lines import FLOOR, Line, Similarities
 from cbcd.fusion.textures import QueryFrames, RefTextures, is_flat, similarity, visible
 from cbcd.fusion.thumbnails import PERIOD, STRIDE
 
 _PROBES = 3
 """Thumbnails that a candidate is first tried on."""
-_HOPELESS, _UNLIKELY = 0.13, 0.36
+_HOPELESS, _UNLIKELY, _CHANCE = 0.2, 0.3, 0.12
 """Similarities that end the trial, before and after aligning."""
 _LEAST_VISIBLE = 0.12
 _NEAR, _FAR = 3.0, 150.0
@@ -38,12 +38,14 @@ class Probe:
 class PictureTrace:
     """The query against the reference along one line. Each thumbnail on it is paired with its frame.
 
-    ``margin`` says how much better this line is than any other place in the reference.
+    ``margin`` says how much better this line is than any other place in the reference, and ``leeway`` by how
+    many seconds earlier and later it could lie and fit as well, as it can in a still picture.
     """
 
     geometry: np.ndarray
     line: Line
     margin: float
+    leeway: tuple[float, float]
     frames: np.ndarray
     query: np.ndarray
     ref: np.ndarray
@@ -55,9 +57,18 @@ class PictureTrace:
 
 
 def probe(
-    frames: QueryFrames, ref: RefTextures, geometry: np.ndarray, line: Line, scores: np.ndarray
+    frames: QueryFrames,
+    ref: RefTextures,
+    geometry: np.ndarray,
+    line: Line,
+    scores: np.ndarray,
+    *,
+    effort: int,
 ) -> Probe | None:
-    """A quick trial where the frame ``scores`` are highest. Most wrong candidates end here."""
+    """A quick trial where the frame ``scores`` are highest. Most wrong candidates end here.
+
+    ``effort`` is the number of aligning steps.
+    """
     mask = visible(geometry)
     thumbs, numbers = _pairs(line, len(frames), ref.count)
     if not len(thumbs) or mask.mean() < _LEAST_VISIBLE:
@@ -65,17 +76,27 @@ def probe(
     # Quantiles of the scores: spread over the copy, yet clear of stray votes.
     mass = np.cumsum(np.convolve(scores, np.ones(STRIDE))[numbers + STRIDE // 2] ** 2 + 1e-12)
     chosen = np.unique(np.searchsorted(mass, mass[-1] * (np.arange(_PROBES) + 0.5) / _PROBES))
-    theirs = ref.textures(thumbs[chosen])
-    nearby = np.clip(numbers[chosen, None] + np.arange(-2, 3, 2), 0, len(frames) - 1)
-    fits = similarity(frames.textures(geometry, nearby.ravel()), theirs, mask)
-    fits = fits.reshape(*nearby.shape, -1)[np.arange(len(chosen)), :, np.arange(len(chosen))]
+    # Votes from things that stand still may be a second off, so each moment picks its best pair nearby.
+    ours = np.clip(numbers[chosen, None] + np.array([-1, 1]), 0, len(frames) - 1)
+    theirs = thumbs[chosen, None] + np.arange(-2, 3)
+    fits = similarity(
+        frames.textures(geometry, ours.ravel(), coarse=True), ref.textures(theirs.ravel(), coarse=True), mask
+    )
+    moments = np.arange(len(chosen))
+    fits = fits.reshape(*ours.shape, *theirs.shape)[moments, :, moments].reshape(len(chosen), -1)
     if fits.max() < _HOPELESS:
         return None
-    numbers = nearby[np.arange(len(chosen)), fits.argmax(1)]
-    geometry = align(frames, geometry, numbers, theirs, steps=(True, True, False))
-    fits = similarity(frames.textures(geometry, numbers), theirs, visible(geometry)).diagonal()
+    frame, thumb = np.divmod(fits.argmax(1), theirs.shape[1])
+    numbers, thumbs = ours[moments, frame], theirs[moments, thumb]
+    geometry = align(frames, geometry, numbers, ref.textures(thumbs, coarse=True), coarse=True, steps=effort)
+    fine = ref.textures(thumbs)
+    geometry = align(frames, geometry, numbers, fine, coarse=False, steps=effort - 1)
+    query, mask = frames.textures(geometry, numbers), visible(geometry)
+    fits = _paired(query, fine, trust(query, fine, mask))
     level = float(fits.max() + fits.mean()) / 2
-    return Probe(geometry, line, numbers[fits > fits.max() / 2], level) if level >= _UNLIKELY else None
+    # With few pixels in view, or few pairs, aligning alone makes unrelated pictures similar.
+    chance = _UNLIKELY + _CHANCE / np.sqrt(mask.mean() + 1e-3)
+    return Probe(geometry, line, numbers[fits > fits.max() / 2], level) if level >= chance else None
 
 
 def trace(
@@ -104,14 +125,21 @@ def trace(
         return None
     query, theirs = frames.textures(geometry, numbers), ref.textures(thumbs)
     fits = _paired(query, theirs, mask)
+    if (good := fits >= 0.6 * fits.max()).any():
+        mask = trust(query[good], theirs[good], mask)
+        fits = _paired(query, theirs, mask)
     # A dropped frame, or fast motion between two frames: the neighbour may be the better partner.
     for step in (-1, 1):
-        weak = np.flatnonzero((fits < 0.8 * fits.max()) & (np.convolve(fits > FLOOR, np.ones(3))[1:-1] > 0))
+        weak = np.flatnonzero(
+            (fits < 0.8 * fits.max()) & (np.convolve(fits > 0.5 * fits.max(), np.ones(3))[1:-1] > 0)
+        )
         other = frames.textures(geometry, numbers[weak] + step)
         other_fits = _paired(other, theirs[weak], mask)
         better = other_fits > fits[weak] + 0.05
         query[weak[better]], fits[weak[better]] = other[better], other_fits[better]
-    return PictureTrace(geometry, line, matrix.margin(line), numbers, query, theirs, fits)
+    return PictureTrace(
+        geometry, line, matrix.margin(line), matrix.leeway(line), numbers, query, theirs, fits
+    )
 
 
 def _pairs(line: Line, frame_count: int, thumb_count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -143,7 +171,9 @@ def _likely_frames(frames: QueryFrames, ref: RefTextures, found: Probe) -> np.nd
     columns = (matrix.first + np.arange(matrix.values.shape[1])) * PERIOD
     drift = _NEAR + np.abs(coarse - found.frames.mean())[:, None] / FPS / 8
     best = np.where(np.abs(columns - found.line.at(coarse / FPS)[:, None]) < drift, matrix.values, 0).max(1)
-    good = np.union1d(coarse[best > max(FLOOR + 0.05, 0.6 * found.similarity)], found.frames)
+    good = np.union1d(
+        coarse[best > max(FLOOR + 0.05, 0.55 * min(found.similarity, best.max()))], found.frames
+    )
     numbers = np.unique(np.clip(good[:, None] + np.arange(-2, 3), 0, len(frames) - 1))
     # An odd stride meets the thumbnails at every phase.
     return numbers[:: len(numbers) // _MOST_FRAMES | 1]
@@ -157,4 +187,4 @@ def _realign(
     if not len(inside):
         return geometry
     chosen = inside[np.unique(np.linspace(0, len(inside) - 1, 8).round().astype(int))]
-    return align(frames, geometry, numbers[chosen], ref.textures(thumbs[chosen]), steps=(True, *[False] * 4))
+    return align(frames, geometry, numbers[chosen], ref.textures(thumbs[chosen]), coarse=False, steps=6)

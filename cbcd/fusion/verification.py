@@ -21,6 +21,9 @@ from cbcd.fusion.tracing import PictureTrace, Probe, probe, trace
 _SAME_GEOMETRY = 0.03
 _SOUND_SLACK, _PICTURE_SLACK = 0.05, 0.4
 """Seconds around a line that the sound is searched, when the sound found it and when the picture did."""
+_PROMISING = 1.2
+_EFFORTS = (2, 5)
+"""Aligning steps for a group whose normalised votes are under that sum, and over it."""
 _TRACES_PER_REF = 6
 _CONVINCING = 0.8
 """A probe this similar ends the search for a better geometry."""
@@ -82,8 +85,9 @@ class Verifier:
             return True
         textures = self._textures.setdefault(group.ref, RefTextures(self._collection, group.ref))
         best: Probe | None = None
+        effort = _EFFORTS[sum(group.votes.values()) > _PROMISING]
         for geometry, line, where in self._guesses(group, scores, bool(heard)):
-            tried = probe(self._frames, textures, geometry, line, where)
+            tried = probe(self._frames, textures, geometry, line, where, effort=effort)
             best = max(filter(None, (best, tried)), key=lambda p: p.similarity, default=None)
             if best and best.similarity > _CONVINCING:
                 break

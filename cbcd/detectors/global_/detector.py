@@ -14,10 +14,10 @@ from cbcd.core.settings import Settings
 from cbcd.core.timeline import FPS, TICKS
 from cbcd.detectors import sift
 from cbcd.detectors.global_ import dense
-from cbcd.detectors.keyframes import REFRESH, keyframes, stop_limit
+from cbcd.detectors.keyframes import REFRESH, keyframes, shows_something, stop_limit
 from cbcd.detectors.postings import lookup
 from cbcd.detectors.vocabulary import Vocabulary
-from cbcd.detectors.voting import frame_scores, vote
+from cbcd.detectors.voting import frame_scores, shortlist, vote
 
 NAME = "global"
 _NEIGHBOUR_WEIGHT = 0.5
@@ -57,8 +57,7 @@ class GlobalDetector:
             inside = [number for number in numbers if view.first <= number < view.last]
             words = self._words(chunk, inside, view.geometry, settings.query_words, settings.query_skips)
             candidates += self._candidates(words, view, chunk.steps, collection)
-        candidates.sort(key=lambda candidate: -candidate.score)
-        return Findings(candidates[: settings.candidates])
+        return Findings(shortlist(candidates, settings.candidates), shows_something(chunk))
 
     def _words(
         self, chunk: Chunk, numbers: Sequence[int], geometry: np.ndarray, count: int, skips: str
@@ -118,7 +117,7 @@ class GlobalDetector:
             weights,
             bin_seconds=1 / settings.fps,
             top=settings.candidates,
-            per_ref=4,
+            per_ref=3,
             speeds=self._speeds,
         )
         candidates = []

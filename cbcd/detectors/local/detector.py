@@ -13,12 +13,12 @@ from cbcd.core.model import Arrays
 from cbcd.core.settings import Settings
 from cbcd.core.timeline import FPS, TICKS
 from cbcd.detectors import sift
-from cbcd.detectors.keyframes import keyframes, stop_limit
+from cbcd.detectors.keyframes import keyframes, shows_something, stop_limit
 from cbcd.detectors.local import ransac, usift
 from cbcd.detectors.local.product import PARTS, ProductQuantiser
 from cbcd.detectors.local.tracking import track
 from cbcd.detectors.vocabulary import Vocabulary
-from cbcd.detectors.voting import Peak, frame_scores, vote
+from cbcd.detectors.voting import Peak, frame_scores, shortlist, vote
 
 NAME = "local"
 _SCALE_STEPS = 24
@@ -86,7 +86,7 @@ class LocalDetector:
             speeds=self._speeds,
         )
         reranked = (self._rerank(peak, matches, chunk.steps) for peak in peaks)
-        return Findings(sorted(filter(None, reranked), key=lambda found: -found.score)[: settings.candidates])
+        return Findings(shortlist(list(filter(None, reranked)), settings.candidates), shows_something(chunk))
 
     def _keypoints(
         self, chunk: Chunk, numbers: range, most: int, fine: bool
