@@ -28,7 +28,7 @@ SIZES = "trecvid=27,reupload=12,hard=30,each=20"
 
 
 def build(design: Design, footage: Path, part: str, out: Path, jobs: int | None) -> Path:
-    """The folder of the design's query set, which is made unless the same code made it from the same files."""
+    """The folder of the design's query set, made now unless the same code made it from the same files."""
     pools = {pool: clips(footage, pool, part) for pool in POOLS}
     if design.family == "each" and part == "reserved":  # A tuning run keeps to its own part.
         pools["reference"] = sorted(pools["reference"] + clips(footage, "reference", "tuning"))

@@ -73,7 +73,7 @@ def _det(curves: list[tuple[str, Score, Evaluation]], width: float) -> str | Non
     return inline_figure(partial(draw_det, curves=curves), width=width, height=3.6)
 
 
-def _grid(evaluation: Evaluation) -> dict[str, dict[str, Score | None]]:
+def _grid(evaluation: Evaluation) -> dict[str, dict[Any, Score | None]]:
     """Scores by video and audio transformation, for names such as ``T3+A5``."""
     cells = [
         (*name.split("+"), score) for name, score in evaluation.transforms.items() if name.count("+") == 1

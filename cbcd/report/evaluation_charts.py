@@ -29,8 +29,8 @@ def draw_det(figure: Figure, curves: Sequence[tuple[str, Score, Evaluation]]) ->
     for _, score, evaluation in curves:
         steps.append(step := 1 / rules.costs.exposure(rules.reference_hours, score.query_hours))
         rates = score.sweep.false_alarms * step
-        style = {} if named else {"color": COLOURS[0], "alpha": 0.3}
-        lines += axes.step(rates, score.sweep.pmiss, where="post", clip_on=False, **style)
+        colour, alpha = (None, 1) if named else (COLOURS[0], 0.3)
+        lines += axes.step(rates, score.sweep.pmiss, where="post", clip_on=False, color=colour, alpha=alpha)
         actual = score.profiles[evaluation.profile].actual
         axes.plot(actual.false_alarms * step, actual.pmiss, "o", color=lines[-1].get_color(), clip_on=False)
     axes.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(min(steps))), linscale=0.5)
@@ -59,7 +59,7 @@ def draw_by_transform(figure: Figure, evaluations: Sequence[Evaluation]) -> None
             actual = np.array([score.profiles[profile].actual.ndcr for score in scores])
             minimal = [score.profiles[profile].minimal.ndcr for score in scores]
             axes.vlines(places, minimal, actual.clip(max=_OFF_SCALE), color=colour, linewidth=0.7)
-            axes.plot(places, minimal, "s", color=colour, fillstyle="none", clip_on=False)
+            axes.plot(places, minimal, "s", color=colour, fillstyle="none")
             _dots(axes, places[actual <= 1], actual[actual <= 1].tolist(), colour)
             axes.plot(places[actual > 1], np.full((actual > 1).sum(), _OFF_SCALE), "^", color=colour)
         points = [score.profiles[evaluation.profile].actual for score in scores]
@@ -69,7 +69,7 @@ def draw_by_transform(figure: Figure, evaluations: Sequence[Evaluation]) -> None
 
     for axes, profile in zip(panels, PROFILES, strict=False):
         axes.set(ylim=(-0.05, _OFF_SCALE + 0.05), ylabel=f"NDCR, {profile.upper()}")
-    panels[2].set(ylabel="Location F1", ylim=(min(panels[2].get_ylim()[0], 0.9), 1))
+    panels[2].set(ylabel="Location F1", ylim=(np.clip(panels[2].dataLim.y0 - 0.02, 0, 0.9), 1.005))
     if timed:
         panels[3].set(ylabel="Query time (s)", ylim=(0, None))
     panels[-1].set_xticks(range(len(names)), list(map(_label, names)), rotation=90 * (len(names) > 8))
@@ -102,4 +102,4 @@ def _label(name: str) -> str:
 
 
 def _dots(axes: Axes, places: np.ndarray, values: Sequence[float | None], colour: str) -> Line2D:
-    return axes.plot(places, np.array(values, float), "o", color=colour, markersize=4, clip_on=False)[0]
+    return axes.plot(places, np.array(values, float), "o", color=colour, markersize=4)[0]

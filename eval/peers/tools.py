@@ -75,7 +75,7 @@ class Chromaprint:
         return shutil.which("fpcalc") is not None
 
     def reference(self, path: Path) -> Hashes:
-        began, values = _child_seconds(), []
+        began, values = _child_seconds(), list[int]()
         if probe(path).sound_tracks:
             printed = _output("fpcalc", "-raw", "-json", "-length", "0", path.absolute())
             values = json.loads(printed)["fingerprint"] if printed else []
