@@ -1,4 +1,4 @@
-"""The audio model: mel filterbanks, and the band pairs that Uchida et al. leave open (section 4, figure 12)."""
+"""The audio model: mel filterbanks, and the band pairs that Uchida et al. leave open (section 4)."""
 
 from collections.abc import Sequence
 from itertools import combinations

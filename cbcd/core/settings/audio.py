@@ -9,7 +9,7 @@ from cbcd.core.settings.fields import setting
 class AudioSettings:
     hash: str = setting(
         "zones",
-        "'paper' hashes one frame's 15 mel bands; 'zones' hashes a quarter of the spectrum over three frames.",
+        "'paper' hashes one frame's 15 mel bands; 'zones' a quarter of the spectrum in three frames.",
         choices=("zones", "paper"),
         stored=True,
     )
@@ -29,5 +29,5 @@ class AudioSettings:
     max_speed: float = setting(
         1.25, "Copies up to this much faster or slower are looked for; 1 tries no other speed.", low=1, high=2
     )
-    stop_limit: int = setting(2000, "Keys with more postings in the whole index are ignored.", low=1)
-    candidates: int = setting(12, "The most candidates for one chunk.", low=1)
+    stop_limit: int = setting(500, "Keys with more postings in the whole index are ignored.", low=1)
+    candidates: int = setting(32, "The most candidates for one chunk.", low=1)

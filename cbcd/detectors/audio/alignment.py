@@ -100,7 +100,7 @@ def _zone_counts(word: np.uint64) -> np.uint64:
 def _block_scores(
     bits: np.ndarray, sure: np.ndarray, rows: np.ndarray, frames: np.ndarray, reach: int
 ) -> np.ndarray:
-    """``(blocks, lags)``: each block of rows against the query, from ``reach`` frames early to as many late."""
+    """``(blocks, lags)``: each block of rows against the query, up to ``reach`` frames early or late."""
     lags = 2 * reach + 1
     scores = np.zeros((-(-len(rows) // _BLOCK_ROWS), lags), np.float32)
     wrong, counted = np.empty(lags, np.uint64), np.empty(lags, np.uint64)

@@ -1,7 +1,7 @@
 """The audio detector (Uchida et al., section 4): hashes find offsets, and the detail bits confirm them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from cbcd.core.settings import Settings
 from cbcd.core.timeline import FPS, TICKS
 from cbcd.detectors.audio.compare import Comparer
 from cbcd.detectors.audio.detail import ROW_RATE, reference_rows, sequence_name
-from cbcd.detectors.audio.evidence import best_run
+from cbcd.detectors.audio.evidence import HOPELESS, best_run
 from cbcd.detectors.audio.hashing import Hashes, Layout
 from cbcd.detectors.audio.spectrum import FRAMES_PER_STEP, Spectrogram, analyse
 from cbcd.detectors.audio.votes import Lead, find_leads
@@ -21,11 +21,11 @@ from cbcd.detectors.voting import frame_scores
 
 _NAME = "audio"
 
-_LEADS_PER_CANDIDATE = 2
-"""A short copy under speech has few votes, so more leads are verified than are kept."""
+_PATIENCE = 12
+"""Verification stops after this many leads that showed nothing. A short copy under speech has few votes."""
 
-_HOPELESS = 10.0
-"""Nats under which a verified lead is dropped."""
+_ECHO = 0.2
+"""A lead with less than this share of a known copy's votes, in its seconds and reference, echoes it."""
 
 _SAME_LINE = 0.06
 """Seconds within which a lead's votes belong to a line that is already known."""
@@ -59,20 +59,14 @@ class AudioDetector:
         if not (tracks := self._analyse(chunk)):
             return Findings(searchable=np.zeros(chunk.steps, bool))
         searchable = np.any([track.live.reshape(-1, FRAMES_PER_STEP) for track in tracks], axis=(0, 2))
-        comparer, most = Comparer(tracks, self._detail_bank, collection), self._settings.candidates
-        top = most * _LEADS_PER_CANDIDATE if self._verify else most
-        leads = find_leads(tracks, collection.tables(_NAME), self._layout, self._settings, top)
-        candidates = [
-            Candidate(
-                _NAME,
-                lead.ref,
-                lead.offset,
-                lead.speed,
-                lead.score,
-                frame_scores(lead.times, lead.weights, steps=chunk.steps),
-            )
-            for lead in (_verified(leads, comparer)[:most] if self._verify else leads)
-        ]
+        comparer = Comparer(tracks, self._detail_bank, collection)
+        leads = find_leads(tracks, collection.tables(_NAME), self._layout, self._settings)
+        if self._verify:
+            leads = _confirm(leads, comparer)
+        candidates = []
+        for lead in leads[: self._settings.candidates]:
+            scores = frame_scores(lead.times, lead.votes, steps=chunk.steps)
+            candidates.append(Candidate(_NAME, lead.ref, lead.offset, lead.speed, lead.score, scores))
         return Findings(candidates, searchable, comparer)
 
     def _analyse(self, chunk: Chunk) -> list[Spectrogram]:
@@ -88,22 +82,47 @@ class AudioDetector:
         ]
 
 
-def _verified(leads: list[Lead], comparer: Comparer) -> list[Lead]:
+@dataclass(frozen=True)
+class _Confirmed:
+    """A lead on its refined line, with the nats and the query seconds of its best run."""
+
+    lead: Lead
+    nats: float
+    start: float
+    stop: float
+
+    def explains(self, other: Lead) -> bool:
+        """Whether another lead lies on this line, or is a faint echo of it, as repetitive music gives."""
+        if other.ref != self.lead.ref:
+            return False
+        inside = self.start <= other.times.min() and other.times.max() <= self.stop
+        faint = other.score < _ECHO * self.lead.score
+        return (inside and faint) or bool(np.median(self._apart(other, other.times)) < _SAME_LINE)
+
+    def repeats(self, other: "_Confirmed") -> bool:
+        """Whether this line matches only because it runs along the other, or across it."""
+        middle = np.array((self.start + self.stop) / 2)
+        inside = other.lead.ref == self.lead.ref and other.start <= middle <= other.stop
+        return bool(inside and self._apart(other.lead, middle) < _SAME_LINE)
+
+    def _apart(self, other: Lead, times: np.ndarray) -> np.ndarray:
+        return np.abs((other.speed - self.lead.speed) * times + other.offset - self.lead.offset)
+
+
+def _confirm(leads: list[Lead], comparer: Comparer) -> list[Lead]:
     """The leads that the detail bits bear out, each line once and refined, the strongest evidence first."""
-    kept: list[tuple[float, Lead]] = []
+    kept: list[_Confirmed] = []
+    failures = 0
     for lead in leads:
-        if any(_lies_on(lead, other) for _, other in kept) or not (trace := comparer.follow(lead)):
+        if failures == _PATIENCE:
+            break
+        if any(known.explains(lead) for known in kept) or not (trace := comparer.follow(lead)):
             continue
-        refined = replace(lead, offset=trace.offset, speed=trace.speed)
-        if (nats := best_run(trace.evidence)) >= _HOPELESS and not any(
-            _lies_on(refined, other) for _, other in kept
-        ):
-            kept.append((nats, refined))
-    return [lead for _, lead in sorted(kept, key=lambda each: -each[0])]
-
-
-def _lies_on(lead: Lead, other: Lead) -> bool:
-    if lead.ref != other.ref:
-        return False
-    apart = (lead.speed - other.speed) * lead.times + lead.offset - other.offset
-    return bool(np.median(np.abs(apart)) < _SAME_LINE)
+        nats, first, last = best_run(trace.evidence)
+        if nats < HOPELESS:
+            failures += 1
+        else:
+            refined = replace(lead, offset=trace.offset, speed=trace.speed)
+            kept.append(_Confirmed(refined, nats, first / FPS, last / FPS))
+    kept.sort(key=lambda known: -known.nats)
+    return [known.lead for rank, known in enumerate(kept) if not any(map(known.repeats, kept[:rank]))]

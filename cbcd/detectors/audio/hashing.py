@@ -44,7 +44,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Probes:
-    """Keys to look up: uint32 ``(n, assignments)``, with each row's frame and its uint8 ``(n, width)`` checks."""
+    """uint32 ``(n, assignments)`` keys, with each row's frame and its uint8 ``(n, width)`` checks."""
 
     keys: np.ndarray
     frames: np.ndarray

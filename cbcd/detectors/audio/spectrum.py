@@ -25,14 +25,19 @@ _SILENCE = 10 ** (-88 / 10)
 _FLOOR = 10 ** (-50 / 10)
 """Of a frame's power. What lies under this is leakage and codec noise."""
 
-_HELD_LAGS, _HELD_STEPS, _HELD_LIKENESS = (3, 7), 8, 0.75
-"""Sound is held where, for that many steps in a row, its partials correlate so well with those at both lags."""
+_HELD_LAGS = (3, 7)
+"""Steps after which a held sound's partials are compared with its own."""
+
+_HELD = ((8, 0.9), (24, 0.8))
+"""Sound is held where, for so many steps in a row, they correlate so well. Slow music stays under both."""
 
 
 @dataclass(frozen=True)
 class Spectrogram:
-    """``power`` is float32 ``(frames, bins)`` from 0 Hz to half the sample rate; frame ``k`` is centred on tick
-    ``k``. ``loudness`` is each frame's audible power. Frames that are silent or held are not ``live``."""
+    """``power`` is float32 ``(ticks, bins)``, up to half the sample rate. Each frame is centred on a tick.
+
+    ``loudness`` is each frame's audible power. Frames that are silent or held are not ``live``.
+    """
 
     power: np.ndarray
     loudness: np.ndarray
@@ -70,23 +75,25 @@ def analyse(sound: np.ndarray, *, steps: int, frame_seconds: float, skip_steady:
     loudness = power[:, low:high].sum(axis=1)
     live = loudness > _SILENCE
     if skip_steady:
-        middles = slice(FRAMES_PER_STEP // 2, None, FRAMES_PER_STEP)
-        live &= ~np.repeat(_held(power[middles, :high]), FRAMES_PER_STEP)
+        by_step = power.reshape(steps, FRAMES_PER_STEP, -1).sum(axis=1)
+        live &= ~np.repeat(_held(by_step[:, :high]), FRAMES_PER_STEP)
     return Spectrogram(power, loudness, live)
 
 
 def _held(power: np.ndarray) -> np.ndarray:
     """Which steps lie in a tone, hum or chord. Band energies can't tell: a chord's partials beat."""
-    span = max(_HELD_LAGS)
-    if len(power) < span + _HELD_STEPS:
-        return np.zeros(len(power), bool)
     levels = np.log(power + _FLOOR * np.maximum(power.sum(axis=1, keepdims=True), _SILENCE))
     partials = levels[:, 2:] - levels[:, :-2]
     partials /= np.maximum(np.linalg.norm(partials, axis=1, keepdims=True), 1e-6)
-    likeness = [np.vecdot(partials[:-span], partials[lag:][: len(power) - span]) for lag in _HELD_LAGS]
-    alike = np.min(likeness, axis=0) > _HELD_LIKENESS
-    begins = np.lib.stride_tricks.sliding_window_view(alike, _HELD_STEPS).all(axis=1)
-    return np.convolve(begins, np.ones(span + _HELD_STEPS)) > 0
+    span, held = max(_HELD_LAGS), np.zeros(len(power), bool)
+    starts = partials[:-span]
+    likeness = np.min([np.vecdot(starts, partials[lag:][: len(starts)]) for lag in _HELD_LAGS], axis=0)
+    for steps, least in _HELD:
+        if len(likeness) >= steps:
+            begins = np.lib.stride_tricks.sliding_window_view(likeness > least, steps).all(axis=1)
+            # One more step at each end takes in the click with which a tone starts and stops.
+            held |= np.convolve(begins, np.ones(span + steps + 2))[1:-1] > 0
+    return held
 
 
 @kernel("f4[:,:] b1[:] i8")

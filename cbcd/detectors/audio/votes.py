@@ -1,6 +1,6 @@
-"""Looking a query's hashes up, and voting on offsets as the picture detectors do (Uchida et al., section 4)."""
+"""Looking a query's hashes up, and voting on offsets (Uchida et al., section 4)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,24 +18,30 @@ SPEED_STEP = 0.03
 """Between the speeds tried, as a natural logarithm. The hash bears half of it as an error in pitch."""
 
 _BIN_SECONDS = 0.03
-_MOST_WRONG = 10
-"""Of a payload's 32 bits. Chance hits come this near a few times in a hundred."""
+"""Of the offset histogram: a few ticks, so that a copy whose speed is a little off stays in its bin."""
 
-_WEIGHTS = 1 + (_MOST_WRONG - np.arange(_MOST_WRONG + 1)) * 0.5
-"""A hit's vote, by its wrong payload bits."""
+_PIECES = 16
+"""Lines for one reference and speed, as a copy cut into pieces needs."""
+
+_MOST_WRONG, _VOTE_PER_BIT = 10, 0.5
+"""A hit with that many of its payload's 32 bits wrong has one vote, and each bit fewer adds so much.
+Chance hits come this near a few times in a hundred."""
+
+_HITS_PER_PROBE = 2
+"""In a large index only the nearest hits vote, so that voting takes no longer than in a small one."""
 
 _SPEED_STRIDE = 3
 """At another pitch only every third frame is looked up, to keep all speeds as cheap as the plain one."""
 
-_TEMPO_DELAYS = (0.87, 1.15)
-"""Speeds at which the hash's frames are spaced for copies that keep their pitch, besides 1."""
+_OTHER_SPEED_HITS, _OTHER_SPEED_VOTES = 2, 7.0
+"""The postings and votes that a lead needs at a speed other than 1, since so many speeds are tried."""
 
 _ONES = np.bitwise_count(np.arange(256, dtype=np.uint8))
 
 
 @dataclass(frozen=True)
 class Lead:
-    """A line that hits agree on: their query ``times`` and ``weights``, and the track and pitch they came from."""
+    """A line that hits agree on, with their query ``times`` and ``votes``, and their track and pitch."""
 
     ref: int
     offset: float
@@ -43,79 +49,53 @@ class Lead:
     track: int
     pitch: float
     times: np.ndarray
-    weights: np.ndarray
+    votes: np.ndarray
 
     @property
     def score(self) -> float:
-        return float(self.weights.sum())
+        return float(self.votes.sum())
 
 
 def find_leads(
-    tracks: Sequence[Spectrogram],
-    tables: Sequence[PostingTable],
-    layout: Layout,
-    settings: AudioSettings,
-    top: int,
+    tracks: Sequence[Spectrogram], tables: Sequence[PostingTable], layout: Layout, settings: AudioSettings
 ) -> list[Lead]:
-    """The ``top`` leads over all tracks and speeds, best first."""
+    """The leads over all tracks and speeds, best first.
+
+    Hashes bear a change of tempo, so at the original pitch one look-up serves every speed. A copy whose
+    pitch changed with its speed is looked up once for each.
+    """
+    steps = range(1, round(np.log(settings.max_speed) / SPEED_STEP) + 1)
+    speeds = [1.0, *(float(np.exp(sign * step * SPEED_STEP)) for step in steps for sign in (1, -1))]
     leads = []
     for track, spectrogram in enumerate(tracks):
-        for pitch, speeds, probes in _trials(spectrogram, layout, settings):
-            refs, frames, ticks, weights = np.concatenate(
-                [_hits(each, tables, settings.stop_limit) for each in probes], axis=1
+        frames = np.flatnonzero(spectrogram.live)
+        for pitch in speeds if len(frames) else ():
+            hashes = Hashes(
+                spectrogram.levels(layout.bank, context=settings.context_seconds, pitch=pitch), layout
             )
-            refs, frames, ticks = refs.astype(int), frames.astype(int), ticks.astype(int)
-            peaks = vote(
-                refs,
-                frames / TICKS,
-                ticks / TICKS,
-                weights,
-                bin_seconds=_BIN_SECONDS,
-                top=top if pitch == 1 else 3,
-                speeds=speeds,
-            )
-            for peak in peaks:
-                # Neighbouring frames find the same posting, which should vote once.
-                members = peak.members[np.lexsort((frames[peak.members], -weights[peak.members]))]
-                members = members[np.unique(ticks[members], return_index=True)[1]]
-                leads.append(
-                    Lead(
-                        peak.ref,
-                        peak.offset,
-                        peak.speed,
-                        track,
-                        pitch,
-                        frames[members] / TICKS,
-                        weights[members],
-                    )
+            if pitch == 1:
+                probes = hashes.probes(frames, assignments=settings.assignments, speed=pitch)
+            else:
+                probes = hashes.probes(
+                    frames[::_SPEED_STRIDE], assignments=settings.speed_assignments, speed=pitch
                 )
-    return sorted(leads, key=lambda lead: -lead.score)[:top]
+            hits = _look_up(probes, tables, settings.stop_limit)
+            # Speed 1 votes apart, or a line slanting across two pieces of a cut copy would take their hits.
+            leads += _leads(hits, track, pitch, [pitch], settings.candidates)
+            if pitch == 1 and speeds[1:]:
+                leads += _leads(hits, track, pitch, speeds[1:], settings.candidates)
+    return sorted(leads, key=lambda lead: -lead.score)
 
 
-def _trials(
-    spectrogram: Spectrogram, layout: Layout, settings: AudioSettings
-) -> Iterator[tuple[float, list[float], list[Probes]]]:
-    """Each pitch to try, with the speeds that go with it and its keys."""
-    frames = np.flatnonzero(spectrogram.live)
-    if not len(frames):
-        return
-    reach = np.log(settings.max_speed)
-    count = int(np.ceil(reach / SPEED_STEP - 0.5))
-    others = [float(np.exp(sign * step * SPEED_STEP)) for step in range(1, count + 1) for sign in (1, -1)]
-    few = settings.speed_assignments
-
-    hashes = Hashes(spectrogram.levels(layout.bank, context=settings.context_seconds), layout)
-    probes = [hashes.probes(frames, assignments=settings.assignments, speed=1.0)]
-    yield 1.0, [1.0, *others], probes
-    for speed in others:
-        hashes = Hashes(
-            spectrogram.levels(layout.bank, context=settings.context_seconds, pitch=speed), layout
-        )
-        yield speed, [speed], [hashes.probes(frames[::_SPEED_STRIDE], assignments=few, speed=speed)]
+@dataclass(frozen=True)
+class _Hits:
+    refs: np.ndarray
+    query_ticks: np.ndarray
+    ref_ticks: np.ndarray
+    votes: np.ndarray
 
 
-def _hits(probes: Probes, tables: Sequence[PostingTable], limit: int) -> np.ndarray:
-    """Rows of references, query frames, reference ticks and weights."""
+def _look_up(probes: Probes, tables: Sequence[PostingTable], limit: int) -> _Hits:
     assignments, width = probes.keys.shape[1], probes.checks.shape[1]
     lists = find_lists(tables, probes.keys.ravel(), limit=limit)
     found = [
@@ -123,8 +103,35 @@ def _hits(probes: Probes, tables: Sequence[PostingTable], limit: int) -> np.ndar
         for table, ranges in zip(tables, lists, strict=True)
     ]
     hits, rows = resolve(tables, found, width=width)
-    weights = _WEIGHTS[rows[:, 2]] if width else np.ones(len(rows))
-    return np.stack([hits.refs, probes.frames[hits.rows], hits.ticks, weights])
+    wrong = rows[:, 2]
+    crowded = np.cumsum(np.bincount(wrong, minlength=1)) > _HITS_PER_PROBE * len(probes.keys)
+    kept = np.flatnonzero(~crowded[wrong] | (wrong == 0))
+    votes = 1 + (_MOST_WRONG - wrong[kept]) * (_VOTE_PER_BIT if width else 0.0)
+    return _Hits(hits.refs[kept], probes.frames[hits.rows[kept]], hits.ticks[kept], votes)
+
+
+def _leads(hits: _Hits, track: int, pitch: float, speeds: list[float], top: int) -> list[Lead]:
+    times, least = hits.query_ticks / TICKS, 0 if speeds == [1] else _OTHER_SPEED_VOTES
+    peaks = vote(
+        hits.refs,
+        times,
+        hits.ref_ticks / TICKS,
+        hits.votes,
+        bin_seconds=_BIN_SECONDS,
+        top=top,
+        per_ref=_PIECES,
+        speeds=speeds,
+        least=least,
+    )
+    leads = []
+    for peak in peaks:
+        # Neighbouring frames find the same posting, which votes once, through its nearest hit.
+        members = peak.members[np.lexsort((times[peak.members], -hits.votes[peak.members]))]
+        members = members[np.unique(hits.ref_ticks[members], return_index=True)[1]]
+        lead = Lead(peak.ref, peak.offset, peak.speed, track, pitch, times[members], hits.votes[members])
+        if lead.speed == 1 or (len(members) >= _OTHER_SPEED_HITS and lead.score >= _OTHER_SPEED_VOTES):
+            leads.append(lead)
+    return leads
 
 
 @kernel("i8[:,:] u1[:,:] u1[:,:] i8")

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+from cbcd.detectors.audio import evidence
+from cbcd.detectors.audio.alignment import Line, Stretch, align
+from cbcd.detectors.audio.detail import Detail
+from cbcd.edits.sound import change_speed
+from tests.detectors.audio.sounds import RATE, Rig, best_run, cut, programme, silence
+
+SOUND = programme(1, 50)
+
+
+@pytest.fixture(scope="module")
+def rig():
+    return Rig(
+        {"a": SOUND, "gap": np.concatenate([cut(SOUND, 0, 2), silence(2), cut(SOUND, 4, 6)]), "mute": ()}
+    )
+
+
+def words(seed, count):
+    return np.random.default_rng(seed).integers(2**64, size=count, dtype=np.uint64)
+
+
+@pytest.mark.parametrize("keep_pitch", [False, True])
+@pytest.mark.parametrize(("speed", "guess"), [(1, 1), (1, 1.018), (1.015, 1), (0.84, 0.855), (1.2, 1.18)])
+def test_a_loose_line_from_the_picture_is_refined(rig, speed, guess, keep_pitch):
+    query = change_speed(cut(SOUND, 10, 40), speed, sample_rate=RATE, keep_pitch=keep_pitch)
+    trace = rig.search(query).compare_sound(0, 10.4 + (speed - guess) * 12, guess, slack=0.5)
+    assert trace.speed == pytest.approx(speed, abs=0.001)
+    assert trace.offset == pytest.approx(10, abs=0.05)
+    assert np.mean(trace.evidence > 1) > 0.9
+
+
+def test_unrelated_sound_counts_against_a_line(rig):
+    findings = rig.search(programme(2, 20))
+    traces = [findings.compare_sound(0, offset, 1, slack=0.5) for offset in range(30)]
+    assert max(trace.evidence.mean() for trace in traces) < -0.15
+    assert np.mean([np.nanmean(trace.agreement) for trace in traces]) == pytest.approx(0.5, abs=0.02)
+
+
+def test_silence_and_what_lies_outside_the_reference_count_for_nothing(rig):
+    trace = rig.search(cut(SOUND, 0, 8)).compare_sound(1, 0, 1, slack=0.1)
+    unheard, heard = np.r_[21:39, 61:80], np.r_[1:18, 42:58]
+    assert not trace.evidence[unheard].any()
+    assert np.isnan(trace.agreement[unheard]).all()
+    assert trace.evidence[heard].min() > 2
+    assert trace.agreement[heard].mean() > 0.95
+
+
+def test_a_shared_fifth_of_a_second_proves_little(rig):
+    query = np.concatenate([silence(1), cut(SOUND, 5, 5.2), programme(2, 3)])
+    assert 3 < best_run(rig.search(query).compare_sound(0, 4, 1, slack=0.1).evidence)[0] < 20
+
+
+@pytest.mark.parametrize(("ref", "offset"), [(2, 0), (0, 500), (0, -500)])
+def test_no_reference_sound_along_the_line_gives_none(rig, ref, offset):
+    assert rig.search(cut(SOUND, 0, 3)).compare_sound(ref, offset, 1, slack=0.5) is None
+
+
+@pytest.mark.parametrize("true", [Line(3.17, 1.0), Line(2.9, 1.0125), Line(3.3, 0.99)])
+def test_alignment_recovers_a_line_planted_in_random_bits(true):
+    ref, bits = Stretch(0, 200, words(1, 800)), words(2, 2000)
+    bits[ref.frames(true)] = ref.rows
+    _, found = align(Detail(bits, words(3, 2000)), ref, Line(3.1, 1.0), slack=0.3, drift=0.02, stride=1)
+    assert np.abs(ref.frames(found) - ref.frames(true)).max() <= 1
+
+
+def test_agreement_is_the_share_of_sure_bits_that_are_equal():
+    ref, query, line = Stretch(0, 0, words(1, 60)), Detail(words(2, 100), words(3, 100)), Line(0.1, 1.0)
+    equal, counted = np.zeros(10), np.zeros(10)
+    for frame in range(0, 100, 2):
+        sure = int(query.sure[frame])
+        equal[frame // 10] += (~int(query.bits[frame] ^ ref.rows[frame // 2 + 5]) & sure).bit_count()
+        counted[frame // 10] += sure.bit_count()
+    np.testing.assert_allclose(evidence.Comparison.along(line, query, ref).weigh()[1], equal / counted, 1e-5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_best_run_is_that_of_brute_force(seed):
+    values = np.random.default_rng(seed).normal(-0.2, 1, 60)
+    nats, first, last = evidence.best_run(values)
+    assert (nats, first / 10, last / 10) == pytest.approx(best_run(values))
