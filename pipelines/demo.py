@@ -38,7 +38,10 @@ def generate(out: Path) -> None:
 
 
 def describe(copies: Iterable[Segment | cbcd.Copy]) -> str:
-    lines = (f"{c.ref_id} {c.ref_start:4.1f}-{c.ref_end:4.1f} at {c.query_start:.1f}" for c in copies)
+    lines = (
+        f"{Path(copy.ref_id).stem} {copy.ref_start:4.1f}-{copy.ref_end:4.1f} at {copy.query_start:.1f}"
+        for copy in copies
+    )
     return "\n".join(lines) or "no copy"
 
 
@@ -55,7 +58,7 @@ def main() -> None:
         with progress_bar("Searching") as progress:
             results = list(index.search([out / QUERIES], progress=progress))
 
-    caption = f"Seconds of the reference, at a second of the query. The files are in {out}."
+    caption = f"Each copy: its film, the seconds copied, and where in the query they start.\nFiles: {out}"
     table = Table(
         "Edit", "Truth", "Found", "Score", box=box.SIMPLE_HEAD, collapse_padding=True, caption=caption
     )
