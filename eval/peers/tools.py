@@ -27,9 +27,8 @@ class Vpdq:
     name = "vPDQ"
     copied = "picture"
     query_step = 0.2
-    tolerance = Tolerance(
-        bits=31, offset=0.5, span=query_step
-    )  # 31 bits and quality 50 are vPDQ's own advice.
+    # On tuning queries, 64 bits missed fewer copies and placed them better than the usual 31.
+    tolerance = Tolerance(bits=64, offset=0.5, span=query_step)
     least_quality = 50
     mirror_bit_rate = 3_000_000  # So high that writing the mirrored query is no further edit.
 
@@ -69,7 +68,7 @@ class Chromaprint:
     name = "Chromaprint"
     copied = "sound"
     step = 1365 / 11025
-    tolerance = Tolerance(bits=8, offset=2 * step, span=2.7)
+    tolerance = Tolerance(bits=6, offset=2 * step, span=2.7)  # The best of 4 to 10 on tuning queries.
 
     def installed(self) -> bool:
         return shutil.which("fpcalc") is not None
