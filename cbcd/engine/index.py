@@ -16,6 +16,7 @@ from cbcd.core.settings import Config, Settings
 from cbcd.core.settings.fields import nearest
 from cbcd.engine import configuration
 from cbcd.engine.configuration import Modalities
+from cbcd.engine.ignoring import Ignore, list_clips
 from cbcd.engine.jobs import PathLike, QueryFiles, Setup
 from cbcd.engine.planning import AddSummary
 from cbcd.engine.runner import Runner
@@ -97,11 +98,12 @@ class Index:
         config: Config = None,
         profile: str | None = None,
         modalities: Modalities = None,
+        ignore: Ignore = (),
     ) -> list[Copy]:
         """The copies in one file. Raises `MediaError` if it can't be read, and warns if only a part can."""
         if not isinstance(path, QueryFiles) and Path(path).is_dir():
             raise UsageError(f"{path} is a folder; query takes one file, and search takes many")
-        (result,) = self.search([path], config=config, profile=profile, modalities=modalities)
+        (result,) = self.search([path], config=config, profile=profile, modalities=modalities, ignore=ignore)
         if result.status == "failed":
             raise MediaError(f"{result.path}: {result.message}")
         if result.status != "ok":
@@ -115,15 +117,19 @@ class Index:
         config: Config = None,
         profile: str | None = None,
         modalities: Modalities = None,
+        ignore: Ignore = (),
         progress: Progress | None = None,
     ) -> Generator[QueryResult, None, None]:
-        """A result for each file, named or in a folder, in order. A bad file has the status "failed"."""
+        """A result for each file, named or in a folder, in order. A bad file has the status "failed".
+
+        ``ignore`` names clips, such as an intro or a licensed song, whose stretches are not reported.
+        """
         setup = self._setup(self.settings(config=config, profile=profile, modalities=modalities))
         named = [paths] if isinstance(paths, str | os.PathLike | QueryFiles) else paths
         queries, errors, passed_over = list_queries(named)
         if passed_over:
             _log.info("Files passed over, since they are not media: %d", passed_over)
-        return search_queries(setup, self._runner, queries, errors, progress)
+        return search_queries(setup, self._runner, queries, errors, progress, list_clips(ignore))
 
     def decide(
         self, result: QueryResult, *, config: Config = None, profile: str | None = None

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from cbcd.core.results import Match
 from cbcd.core.settings import Settings
@@ -47,15 +48,26 @@ class Fingerprinted:
     drafts: list[SegmentFile]
 
 
+class IgnoredClip(NamedTuple):
+    """A worker keeps the clip's fingerprints for as long as its ``stamp`` stays the same."""
+
+    path: Path
+    stamp: str
+
+
 @dataclass(frozen=True)
 class SearchJob:
     setup: Setup
     query: QueryFiles
+    ignore: tuple[IgnoredClip, ...] = ()
 
 
 @dataclass(frozen=True)
 class Searched:
-    """The outcome for a query's seconds from ``start`` to ``end``, against that generation of the index."""
+    """The outcome for a query's seconds from ``start`` to ``end``, against that generation of the index.
+
+    ``ignored`` are its matches with the clips to ignore.
+    """
 
     start: int
     end: float = 0.0
@@ -64,3 +76,4 @@ class Searched:
     searchable_seconds: float = 0.0
     elapsed: float = 0.0
     generation: int = 0
+    ignored: tuple[Match, ...] = ()

@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cbcd.core.errors import MediaError
-from cbcd.core.results import QueryResult, Status
+from cbcd.core.results import Copy, Match, QueryResult, Status
 from cbcd.engine.configuration import CALIBRATION
-from cbcd.engine.jobs import PathLike, QueryFiles, Searched, SearchJob, Setup
+from cbcd.engine.ignoring import cut_ignored
+from cbcd.engine.jobs import IgnoredClip, PathLike, QueryFiles, Searched, SearchJob, Setup
 from cbcd.engine.runner import Runner
 from cbcd.engine.sources import free_id
 from cbcd.engine.spans import Progress, run_in_spans
@@ -59,11 +60,12 @@ def search_queries(
     queries: Sequence[QueryFiles],
     errors: dict[str, str],
     progress: Progress | None,
+    ignore: tuple[IgnoredClip, ...] = (),
 ) -> Generator[QueryResult, None, None]:
     """A result for each query, in their order, each as soon as it and those before it are done."""
     ready = {n: _failed(query, errors[query.id]) for n, query in enumerate(queries) if query.id in errors}
     numbers = [number for number in range(len(queries)) if number not in ready]
-    jobs = [SearchJob(setup, queries[number]) for number in numbers]
+    jobs = [SearchJob(setup, queries[number], ignore) for number in numbers]
     parts: dict[int, list[Searched | MediaError]] = defaultdict(list)
     with closing(run_in_spans(runner, TASK, jobs, progress)) as outcomes:
         for wanted in range(len(queries)):
@@ -84,6 +86,12 @@ def judged(setup: Setup, result: QueryResult) -> QueryResult:
     return replace(result, copies=copies, rejected=rejected)
 
 
+def candidates(setup: Setup, query_id: str, matches: list[Match]) -> list[Copy]:
+    """What these matches add up to, over the threshold and under it."""
+    result = judged(setup, QueryResult(query_id, "", "ok", matches=matches))
+    return result.copies + result.rejected
+
+
 def _result(setup: Setup, query: QueryFiles, outcomes: Sequence[Searched | MediaError]) -> QueryResult:
     parts = sorted((part for part in outcomes if isinstance(part, Searched)), key=lambda part: part.start)
     causes = [str(part) for part in outcomes if isinstance(part, MediaError)]
@@ -97,6 +105,8 @@ def _result(setup: Setup, query: QueryFiles, outcomes: Sequence[Searched | Media
             video.id for video in setup.folder.read().videos.values() if video.since <= min(generations)
         }
         matches = [match for match in matches if match.ref_id in steady]
+    if ignored := [match for part in parts for match in part.ignored]:
+        matches = cut_ignored(matches, ignored, partial(candidates, setup, query.id))
     searchable = round(sum(part.searchable_seconds for part in parts), 3)
     status: Status = "ok"
     message = ""

@@ -1,4 +1,4 @@
-"""What a worker process does with a stretch of a file. It keeps its pipeline and the index open."""
+"""What a worker process does with a stretch of a file."""
 
 import time
 from bisect import bisect_left
@@ -9,20 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cbcd.core.chunk import Chunk
-from cbcd.core.errors import MediaError, StoreError
+from cbcd.core.errors import MediaError, StoreError, UsageError
 from cbcd.core.fingerprints import Collection, Fingerprints
 from cbcd.core.results import Match
 from cbcd.core.timeline import QUERY_CHUNK, QUERY_OVERLAP, REF_CHUNK, REF_OVERLAP
-from cbcd.engine.jobs import AddJob, Fingerprinted, Searched, SearchJob, Setup
+from cbcd.engine.jobs import AddJob, Fingerprinted, IgnoredClip, Searched, SearchJob, Setup
+from cbcd.engine.loading import current_snapshot, load_pipeline
 from cbcd.engine.sources import content_hash
 from cbcd.engine.spans import Split, Stretch, split
-from cbcd.engine.supervisor import LOADING_PATIENCE
 from cbcd.engine.worker import heartbeat
 from cbcd.media.read import ChunkReader, MediaInfo, probe, read_chunks
 from cbcd.store.catalogue import SegmentFile, Span
 from cbcd.store.drafts import write_draft
-from cbcd.store.folder import IndexFolder, check_file
-from cbcd.store.snapshot import Snapshot, open_snapshot
+from cbcd.store.memory import collect
 
 if TYPE_CHECKING:
     from cbcd.engine.pipeline import Pipeline
@@ -34,8 +33,6 @@ _ORDINARY_PIXEL_RATE = 1920 * 1080 * 30
 _HIGHEST_FPS = 240
 """Headers claim thousands of frames a second when the rate varies."""
 
-_snapshot: Snapshot | None = None
-
 
 def fingerprint(job: AddJob, stretch: Stretch | None) -> Fingerprinted | Split:
     """Write drafts for a stretch; without one, for the whole file unless it should be split."""
@@ -43,21 +40,12 @@ def fingerprint(job: AddJob, stretch: Stretch | None) -> Fingerprinted | Split:
     if stretch is None and (parts := _split(infos)):
         return parts
     start, stop = stretch or Stretch()
-    pipeline = _pipeline(job.setup)
+    pipeline = load_pipeline(job.setup)
     try:
         sha256 = "" if start else content_hash(job.path, heartbeat)
     except OSError as error:
         raise MediaError(error.strerror or str(error)) from error
-    reader = read_chunks(
-        job.path,
-        seconds=REF_CHUNK,
-        overlap=REF_OVERLAP,
-        start=start,
-        stop=stop,
-        picture=pipeline.needs_picture,
-        sound=pipeline.needs_sound,
-    )
-    reading = _Reading([reader], infos, start)
+    reading = _reference_reading(pipeline, job.path, infos, Stretch(start, stop))
     drafts, prints = [], []
     for chunk in reading:
         prints.append(pipeline.fingerprint(chunk))
@@ -76,7 +64,8 @@ def search(job: SearchJob, stretch: Stretch | None) -> Searched | Split:
     if stretch is None and (parts := _split(infos)):
         return parts
     start, stop = stretch or Stretch()
-    pipeline, snapshot = _pipeline(job.setup), _current_snapshot(job.setup.folder)
+    pipeline, snapshot = load_pipeline(job.setup), current_snapshot(job.setup.folder)
+    clips = _ignored(job.setup, job.ignore) if job.ignore else None
     began = time.perf_counter()
     collection = _without(snapshot.collection, job.query.hidden)
     readers = [
@@ -93,13 +82,18 @@ def search(job: SearchJob, stretch: Stretch | None) -> Searched | Split:
     ]
     reading = _Reading(readers, infos, start)
     matches: list[Match] = []
+    ignored: list[Match] = []
     searchable = 0.0
     for chunk in reading:
         result = pipeline.search(chunk, collection)
         matches += result.matches
         searchable += result.searchable_seconds
+        if clips and result.matches:
+            ignored += pipeline.search(chunk, clips).matches
     elapsed, generation = time.perf_counter() - began, snapshot.catalogue.generation
-    return Searched(start, reading.end, reading.damage, tuple(matches), searchable, elapsed, generation)
+    return Searched(
+        start, reading.end, reading.damage, tuple(matches), searchable, elapsed, generation, tuple(ignored)
+    )
 
 
 class _Reading:
@@ -154,27 +148,32 @@ def _draft(job: AddJob, prints: Sequence[Fingerprints]) -> SegmentFile:
         raise StoreError(f"can't write to {job.setup.folder.path}: {error.strerror}") from error
 
 
-@lru_cache(maxsize=2)
-def _pipeline(setup: Setup) -> "Pipeline":
-    heartbeat(LOADING_PATIENCE)
-    # Only now, since a worker that merely splits a file should not keep the others waiting.
-    from cbcd.engine.pipeline import Pipeline
-
-    for part, crc in setup.model:
-        if part in setup.settings.modalities:
-            check_file(setup.folder.part_file(part), crc)
-    return Pipeline(setup.folder.model, setup.settings)
-
-
-def _current_snapshot(folder: IndexFolder) -> Snapshot:
-    global _snapshot
-    if _snapshot is None or _snapshot.folder != folder or not _snapshot.is_current():
-        _snapshot = None
+@lru_cache(maxsize=1)
+def _ignored(setup: Setup, clips: tuple[IgnoredClip, ...]) -> Collection:
+    """The clips as a collection of their own, in this worker's memory."""
+    pipeline, prints = load_pipeline(setup), {}
+    for path, _ in clips:
         try:
-            _snapshot = open_snapshot(folder)
-        except OSError as error:
-            raise StoreError(f"can't open {folder.path}: {error}") from error
-    return _snapshot
+            reading = _reference_reading(pipeline, path, _probe([path]), Stretch())
+            prints[str(path)] = [pipeline.fingerprint(chunk) for chunk in reading]
+        except MediaError as error:
+            raise UsageError(f"can't ignore {path}: {error}") from error
+    return collect(prints)
+
+
+def _reference_reading(
+    pipeline: "Pipeline", path: Path, infos: Sequence[MediaInfo], stretch: Stretch
+) -> _Reading:
+    reader = read_chunks(
+        path,
+        seconds=REF_CHUNK,
+        overlap=REF_OVERLAP,
+        start=stretch.start,
+        stop=stretch.stop,
+        picture=pipeline.needs_picture,
+        sound=pipeline.needs_sound,
+    )
+    return _Reading([reader], infos, stretch.start)
 
 
 def _without(collection: Collection, hidden: frozenset[str]) -> Collection:

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.engine.films import films as films
 from tests.engine.recordings import recordings as recordings
 from tests.engine.text_media import TextMedia
 
