@@ -1,7 +1,6 @@
 """``cbcd query``."""
 
-from collections import Counter
-from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -19,11 +18,24 @@ from cbcd.cli.options import (
     Scheduler,
 )
 from cbcd.cli.output import check_output, emit
-from cbcd.core.results import QueryResult
 from cbcd.report.formats import format_results
-from cbcd.report.words import clock, counted
+from cbcd.report.summary import search_summary
 
 ResultFormat = Literal["table", "csv", "json", "trecvid"]
+ReportFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--report", metavar="FILE.html", help="Also write a page with the evidence.", readable=False
+    ),
+]
+IgnoredClips = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="PATH",
+        help="A clip, or a folder of clips, whose stretches are not reported. Repeatable.",
+        readable=False,
+    ),
+]
 
 
 def query(
@@ -35,37 +47,34 @@ def query(
     jobs: Jobs = None,
     style: Annotated[ResultFormat, typer.Option("--format", help="How to write the copies.")] = "table",
     output: OutputFile = None,
+    report: ReportFile = None,
     rejected: Annotated[
         bool, typer.Option("--all", help="Also list candidates under the threshold.")
     ] = False,
+    ignore: IgnoredClips = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Find which parts of these files are copied from the indexed videos."""
     check_output(output)
+    check_output(report)
     results = []
     with (
         cbcd.Index(path, config=config, modalities=modalities, jobs=jobs, scheduler=scheduler) as index,
         progress_bar("Searching") as progress,
     ):
         settings = index.settings(profile=profile)
-        for result in index.search(media, profile=profile, progress=progress):
+        for result in index.search(media, profile=profile, ignore=ignore or (), progress=progress):
             if result.status != "ok":
                 say(f"{result.path}: {result.status}: {result.message}")
             results.append(result)
     emit(format_results(results, style, settings, rejected=rejected), output)
-    say(_summary(results))
+    if report:
+        from cbcd.report.query import write_report
+
+        with progress_bar("Taking frames") as progress:
+            write_report(
+                report, index, results, settings=settings, rejected=rejected, jobs=jobs, progress=progress
+            )
+    say(search_summary(results))
     if any(result.status in ("failed", "partial") for result in results):
         raise typer.Exit(1)
-
-
-def _summary(results: Sequence[QueryResult]) -> str:
-    copies = counted(sum(len(result.copies) for result in results), "copy", "copies")
-    seconds = sum(result.seconds for result in results)
-    searchable = sum(result.searchable_seconds for result in results)
-    statuses = Counter(result.status for result in results if result.status != "ok")
-    return (
-        f"Found {copies} in {counted(len(results), 'query', 'queries')}; "
-        f"{clock(searchable)} of {clock(seconds)} was searchable"
-        + "".join(f"; {number} {status}" for status, number in sorted(statuses.items()))
-        + "."
-    )
