@@ -30,7 +30,7 @@ _READING_SHARE = 0.6
 def train_spb(
     paths: Sequence[Path], *, seed: int, jobs: int = 1, progress: Callable[[float, float], None] | None = None
 ) -> dict[str, np.ndarray]:
-    """The model's arrays, which don't depend on ``jobs``. Raises `UsageError` if there is next to no picture."""
+    """The model's arrays, which don't depend on ``jobs``. Raises `UsageError` for too little picture."""
     report = progress or (lambda done, total: None)
     footage = read_footage(
         paths, seed=seed, jobs=jobs, progress=lambda done: report(done * _READING_SHARE, 1)

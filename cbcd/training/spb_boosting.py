@@ -32,6 +32,10 @@ _AGREES = _LEVELS[:, _LOW] == _LEVELS[:, _HIGH]
 _CELLS = np.zeros((len(_STEPS) + 1,) * 2, np.uint8)
 _CELLS[_LOW, _HIGH] = _CELLS[_HIGH, _LOW] = np.arange(len(_LOW))
 
+RATE = 0.25
+"""Scales the confidence. At 1, table I as printed, and even at AdaBoost's half, a few hopeless pairs soon
+hold most of the weight, and later rounds pick fragile filters for them."""
+
 _BATCH = 128
 """Filters handled at a time, which bounds the memory of their responses."""
 
@@ -76,12 +80,9 @@ def pair_cells(pairs: Pairs, filters: np.ndarray, jobs: int = 1) -> np.ndarray:
 
 
 def boost(
-    filters: np.ndarray, cells: np.ndarray, matching: np.ndarray, *, rate: float = 0.5, jobs: int = 1
+    filters: np.ndarray, cells: np.ndarray, matching: np.ndarray, *, rate: float = RATE, jobs: int = 1
 ) -> Iterator[Round]:
-    """The best filter and quantiser of each round, without end.
-
-    ``rate`` scales the confidence: 1 is table I as printed, and one half is AdaBoost.
-    """
+    """The best filter and quantiser of each round, without end."""
     labels = np.where(matching, 1.0, -1.0)
     weights = np.full(len(labels), 1 / len(labels))
     agreement = _AGREES.T.astype(float)

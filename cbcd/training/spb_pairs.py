@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 
 from cbcd.core.errors import MediaError, UsageError
 from cbcd.core.timeline import FPS
-from cbcd.detectors.spb.features import block_features, is_blank, mirrored, shrink
+from cbcd.detectors.spb.features import SIDE, block_features, is_blank, mirrored, shrink
 from cbcd.detectors.spb.filters import SPAN
 from cbcd.edits.picture import edit_picture
 from cbcd.media.read import read_chunks
@@ -18,8 +18,8 @@ from cbcd.training.spb_boosting import Pairs
 
 RECIPES = (
     ("aligned-camcording",),
-    ("aligned-camcording", "compression"),
-    ("aligned-camcording", "reencoding"),
+    ("aligned-camcording", "gamma", "compression"),
+    ("aligned-camcording", "contrast", "reencoding"),
     ("gamma", "reencoding"),
 )
 """Each excerpt gets one of these. Camcording is aligned, as in the paper: geometry is the windows' job."""
@@ -54,11 +54,19 @@ class Footage:
 
 
 def read_footage(
-    paths: Sequence[Path], *, seed: int, jobs: int = 1, progress: Callable[[float], None] | None = None
+    paths: Sequence[Path],
+    *,
+    seed: int,
+    jobs: int = 1,
+    progress: Callable[[float], None] | None = None,
+    size: tuple[int, int] = (SIDE, SIDE),
 ) -> Footage:
-    """The start of each video, and its mirror image as another video. ``progress`` hears the share done."""
+    """The start of each video, and its mirror image as another video.
+
+    ``progress`` hears the share done. Features come from pictures of ``size``, a height and a width.
+    """
     chosen = np.random.default_rng(seed).permutation(len(paths))[:_MOST_FILES].tolist()
-    tasks = (delayed(_read)(paths[n], _MOST_SECONDS // len(chosen), [seed, n]) for n in chosen)
+    tasks = (delayed(_read)(paths[n], _MOST_SECONDS // len(chosen), [seed, n], size) for n in chosen)
     videos = []
     for done, excerpts in enumerate(Parallel(jobs, backend="threading", return_as="generator")(tasks), 1):
         if excerpts:
@@ -86,7 +94,7 @@ def draw_pairs(footage: Footage, count: int, random: np.random.Generator) -> Pai
     )
 
 
-def _read(path: Path, seconds: int, seed: list[int]) -> list[np.ndarray]:
+def _read(path: Path, seconds: int, seed: list[int], size: tuple[int, int]) -> list[np.ndarray]:
     """For each excerpt, ``(2, n, ROWS, COLUMNS)``: its features as it is, and edited."""
     random, excerpts = np.random.default_rng(seed), []
     try:
@@ -94,7 +102,9 @@ def _read(path: Path, seconds: int, seed: list[int]) -> list[np.ndarray]:
             if len(chunk.frames):
                 recipe = RECIPES[random.integers(len(RECIPES))]
                 edited = edit_picture(chunk.frames, *recipe, rng=random, fps=FPS).frames
-                excerpts.append(np.stack([block_features(shrink(side)) for side in (chunk.frames, edited)]))
+                excerpts.append(
+                    np.stack([block_features(shrink(side, *size)) for side in (chunk.frames, edited)])
+                )
     except MediaError as error:
         logging.getLogger("cbcd").warning("%s: %s", path, error)
     return excerpts

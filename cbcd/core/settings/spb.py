@@ -17,7 +17,9 @@ class SpbSettings:
     stride: int = setting(
         4, "Every this many frames, the code goes into the lookup table.", low=1, high=10, stored=True
     )
-    query_stride: int = setting(3, "Every this many frames of a query, the code is looked up.", low=1, high=10)
+    query_stride: int = setting(
+        3, "Every this many frames of a query, the code is looked up.", low=1, high=10
+    )
     probe_bits: int = setting(6, "The least reliable bits of a key, tried in every combination.", high=8)
     radius: float = setting(0.25, "The share of its bits by which a code that votes may differ.", high=0.5)
     neighbours: int = setting(12, "The nearest codes that vote for each code looked up.", low=1, high=1000)

@@ -25,7 +25,7 @@ _PRIOR_BLOCKS, _PRIOR_AGREEMENT = 30, 0.5
 """Motion is judged as if this many more blocks had agreed this well, so a still stretch scores a half."""
 
 _ONE_SIDED_COST, _TWO_SIDED_COST = 0.25, 2.0
-"""For blocks that move on one side alone. A change of contrast gives those to one side; another take, to both."""
+"""For blocks that move on one side alone. More contrast gives those to one side; another take, to both."""
 
 _LEAST_AGREEMENT = 0.02
 """Keeps a stretch whose motion disagrees as a weak candidate: an edit may have added the motion."""

@@ -19,7 +19,7 @@ _BLANK_CONTRAST = 2.0
 """Grey levels of deviation among the blocks, under which a frame is flat, or noise that averages out."""
 
 _GRAIN = 4096
-"""Features are multiples of 1 / _GRAIN, so sums of them are exact and don't depend on where a chunk starts."""
+"""Features are multiples of 1 / _GRAIN, so their sums are exact wherever a chunk starts."""
 
 
 def shrink(frames: np.ndarray, height: int = SIDE, width: int = SIDE) -> np.ndarray:
