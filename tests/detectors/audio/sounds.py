@@ -15,15 +15,6 @@ from cbcd.store.memory import collect
 CONVINCING = 40
 """Nats that a clean two-second copy must exceed."""
 
-PAPER = {
-    "hash": "paper",
-    "frame_seconds": 0.0256,
-    "context_seconds": 0,
-    "posting_seconds": 0.01,
-    "skip_steady": False,
-    "max_speed": 1,
-}
-
 
 def programme(seed, seconds):
     return synthetic.sound(seed, seconds, sample_rate=RATE)

@@ -7,7 +7,8 @@ from scipy import signal
 from cbcd.core.model import PACKAGED, load_part
 from cbcd.detectors.audio.hashing import Hashes, Layout
 from cbcd.detectors.audio.spectrum import BANK_HERTZ, analyse
-from tests.detectors.audio.sounds import PAPER, RATE, Rig, cut, noise, programme, silence, tones
+from eval.papers.audio import PAPER_HASH
+from tests.detectors.audio.sounds import RATE, Rig, cut, noise, programme, silence, tones
 
 MODEL = load_part(PACKAGED, "audio")
 
@@ -18,7 +19,7 @@ def spectrogram(sound, frame_seconds=0.0512):
 
 def test_the_papers_hash_is_equation_1_of_every_frame():
     sound = programme(1, 2) + noise(1, 2, 0.01)
-    postings = Rig({"a": sound}, audio=PAPER).fingerprints["a"][0].postings["audio"]
+    postings = Rig({"a": sound}, audio=PAPER_HASH).fingerprints["a"][0].postings["audio"]
 
     hertz, _, spectra = signal.stft(sound, RATE, np.hanning(256), 256, noverlap=156, nfft=512)
     edges = 700 * ((1 + 5000 / 700) ** (np.arange(17) / 16) - 1)
@@ -34,7 +35,9 @@ def test_the_papers_hash_is_equation_1_of_every_frame():
 
 def test_the_papers_settings_find_an_excerpt_by_votes_alone():
     rig = Rig(
-        {name: programme(seed, 12) for seed, name in enumerate("abc")}, audio=PAPER, verify={"enabled": False}
+        {name: programme(seed, 12) for seed, name in enumerate("abc")},
+        audio=PAPER_HASH,
+        verify={"enabled": False},
     )
     best, second, *_ = rig.search(cut(programme(1, 12), 4.303, 9) + noise(0, 4.697, 0.002)).candidates
     assert (best.ref, best.speed) == (1, 1)
