@@ -10,7 +10,7 @@ import numpy as np
 
 from cbcd.core.chunk import Chunk
 from cbcd.core.model import PACKAGED
-from cbcd.core.settings import Settings
+from cbcd.core.settings import Config, Settings
 from cbcd.core.timeline import QUERY_CHUNK, REF_CHUNK, REF_OVERLAP, SAMPLE_RATE
 from cbcd.detectors import load_detector
 from cbcd.detectors.audio.evidence import best_run
@@ -28,7 +28,7 @@ PAPER_HASH = {
     "skip_steady": False,
     "max_speed": 1,
 }
-_METHODS = {
+_METHODS: dict[str, Config] = {
     "Paper's hash, votes": {"audio": PAPER_HASH, "verify": {"enabled": False}},
     "Our hash, votes": {"verify": {"enabled": False}},
     "Default, nats": {},
@@ -50,7 +50,7 @@ class Query:
 
 
 class Searcher:
-    def __init__(self, config: dict, references: dict[str, list[Chunk]]) -> None:
+    def __init__(self, config: Config, references: dict[str, list[Chunk]]) -> None:
         settings = Settings().with_config(config)
         self._detector, self._verified = load_detector("audio", PACKAGED, settings), settings.verify.enabled
         self.collection = collect(
