@@ -10,13 +10,17 @@ from av.stream import Stream
 
 @dataclass(frozen=True)
 class Leeway:
-    """How far, in seconds, timestamps may step back, or run ahead of every track, before it is a jump."""
+    """How far, in seconds, timestamps may step back, or run ahead of every track, before it is a jump.
+
+    A picture that is to be shown more than ``reorder`` after it is decoded has a damaged timestamp.
+    """
 
     back: float
     ahead: float
+    reorder: float
 
 
-BROADCAST = Leeway(back=0.5, ahead=10.0)
+BROADCAST = Leeway(back=0.5, ahead=10.0, reorder=60.0)
 """For formats whose timestamps may start afresh. A shorter step ahead is lost signal, and stays a gap."""
 
 
@@ -55,6 +59,8 @@ class Clock:
         stamp = pts if dts is None else dts
         if stamp is None:
             return self._head
+        if pts is not None and abs(pts - stamp) * track.tick > self._leeway.reorder:
+            packet.pts = pts = None
         raw = stamp * track.tick
         if self._jumps(track, raw + track.shift):
             if self._jumps(track, raw + self._shift) or raw + self._shift < self._head - self._leeway.ahead:

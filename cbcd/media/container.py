@@ -8,7 +8,7 @@ from typing import Any
 
 import av
 from av.audio.stream import AudioStream
-from av.container import InputContainer
+from av.container import Container, Flags, InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
@@ -26,6 +26,9 @@ FORMATS = (
 _INDEXED = {"mov", "matroska", "avi", "mxf", "wav", "w64", "aiff", "flac"}
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
 _CONFINED = {"protocol_whitelist": "none", "format_whitelist": FORMATS, "max_streams": str(MAX_STREAMS)}
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+"""PyAV 18 fails on tags that are not UTF-8 unless it is told otherwise. Later versions lack the option."""
+
 _UNREADABLE = "damaged, or not a file that holds its own video or sound"
 
 
@@ -61,14 +64,17 @@ def open_input(
     source: Any, options: dict[str, str] | None = None, timeout: float | None = None
 ) -> InputContainer:
     """Open a file object, or an address with the ``options`` that allow its protocols."""
-    return av.open(
+    container = av.open(
         source,
         "r",
         container_options=_CONFINED | (options or {}),
         options={"max_pixels": str(MAX_PIXELS)},
-        metadata_errors="replace",
         timeout=timeout,
+        **_LENIENT_TAGS,
     )
+    # PyAV has missing timestamps guessed from later ones, which goes wrong across a jump.
+    container.flags &= ~Flags.gen_pts.value
+    return container
 
 
 def cause(error: Exception) -> str:
@@ -82,17 +88,20 @@ def picture_stream(container: InputContainer) -> VideoStream | None:
     streams = [s for s in container.streams.video if s.codec_context and not s.disposition & _NOT_FOOTAGE]
     if not streams:
         return None
-    stream = max(streams, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))
-    if stream.width * stream.height > MAX_PIXELS:
-        size = f"{stream.width}x{stream.height}"
-        raise MediaError(f"frames of {size} are over the limit of {MAX_PIXELS:,} pixels")
+    stream = max(streams, key=lambda s: (bool(s.disposition & Disposition.default), _pixels(s)))
+    if _pixels(stream) > MAX_PIXELS:
+        raise MediaError(f"frames of {_pixels(stream):,} pixels are over the limit of {MAX_PIXELS:,}")
     return stream
+
+
+def _pixels(stream: VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height
 
 
 def square_size(stream: VideoStream) -> tuple[float, float]:
     """Width and height in square pixels, before any turn. The container's aspect overrides the codec's."""
     aspect = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1
-    return stream.width * float(aspect), stream.height
+    return stream.codec_context.width * float(aspect), stream.codec_context.height
 
 
 def sound_streams(container: InputContainer) -> list[AudioStream]:
@@ -103,7 +112,7 @@ def sound_streams(container: InputContainer) -> list[AudioStream]:
     return streams
 
 
-def format_name(container: InputContainer) -> str:
+def format_name(container: Container) -> str:
     """The demuxer's short name, as in ``FORMATS``."""
     return container.format.name.partition(",")[0]
 
@@ -115,7 +124,8 @@ def declared_seconds(container: InputContainer) -> float | None:
 
 def may_jump(container: InputContainer) -> bool:
     """Whether the format lets timestamps start afresh, as broadcast and joined recordings do."""
-    return bool(container.format.flags & av.format.Flags.ts_discont.value) or "flv" in format_name(container)
+    flags = av.format.Flags
+    return flags.ts_discont in flags(container.format.flags) or "flv" in format_name(container)
 
 
 def is_seekable(container: InputContainer) -> bool:

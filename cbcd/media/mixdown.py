@@ -43,14 +43,15 @@ class Mixdown:
             frames += self._resampler.resample(frame)
         if last:
             frames += self._resampler.resample(None)
-        samples = np.concatenate([np.empty(0, np.float32), *(_samples(f) for f in frames if f is not None)])
+        pieces = [frame.to_ndarray()[0] for frame in frames if frame is not None]
+        samples = np.concatenate([np.empty(0, np.float32), *pieces])
         self.position += len(samples)
         return samples
 
     def _mix(self, block: AudioFrame) -> np.ndarray:
         if len(self._weights) > 1 or block.format.name not in ("flt", "fltp"):
             (block,) = self._to_float.resample(block)
-        channels = _samples(block, len(self._weights))
+        channels = block.to_ndarray()[0]
         if not np.isfinite(channels).all():
             channels = np.nan_to_num(channels, posinf=0, neginf=0)
         if len(self._weights) == 1:
@@ -60,7 +61,3 @@ class Mixdown:
             return channels @ self._weights
         middle, side = channels[:, 0] + channels[:, 1], channels[:, 0] - channels[:, 1]
         return (side if middle @ middle < CANCELLING * (side @ side) else middle) / 2
-
-
-def _samples(frame: AudioFrame, channels: int = 1) -> np.ndarray:
-    return np.frombuffer(frame.planes[0], np.float32, frame.samples * channels)

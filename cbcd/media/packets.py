@@ -1,5 +1,6 @@
 """The packets of a file from a given time on."""
 
+import math
 from collections.abc import Generator, Iterable, Iterator
 
 import av
@@ -44,21 +45,33 @@ def demux(container: InputContainer, streams: list[Stream]) -> Iterator[Packet]:
 def file_packets(container: InputContainer, streams: list[Stream], start: float, damage: Damage) -> Packets:
     """The packets that are needed to play from ``start``, each with its time. The picture stream is first."""
     target = start - PREROLL
-    head = target if target > 0 and _seek(container, streams[0], target) else 0.0
+    head = target if target > 0 and _seek(container, streams, target) else 0.0
     longest_gap = max(declared_seconds(container) or _MAX_GAP_SECONDS, _MAX_REORDER_SECONDS)
-    leeway = BROADCAST if may_jump(container) else Leeway(_MAX_REORDER_SECONDS, longest_gap)
+    leeway = BROADCAST if may_jump(container) else Leeway(_MAX_REORDER_SECONDS, longest_gap, longest_gap)
     packets = _persist(container, streams, Clock(container, streams, leeway, head), damage)
     if target > 0:
         yield from _run_up(packets, target)
     yield from packets
 
 
-def _seek(container: InputContainer, stream: Stream, target: float) -> bool:
-    """Go to the last key frame before ``target`` if that is reliable. Reading on gets there too."""
-    stamp = int((origin(container) + target) / float(stream.time_base or 1))
-    if not is_seekable(container) or stamp <= (stream.start_time or 0):
+def _seek(container: InputContainer, streams: list[Stream], target: float) -> bool:
+    """Go to a key frame that is shown by ``target``, if that is reliable. Reading on gets there too.
+
+    MP4 seeks by the time of decoding, which with sparse frames is seconds earlier. So look, and step back.
+    """
+    stream = streams[0]
+    second = 1 / float(stream.time_base or 1)
+    wanted, first = int((origin(container) + target) * second), stream.start_time or 0
+    if not is_seekable(container) or wanted <= first:
         return False
+    back = 0
     try:
+        while (stamp := wanted - back) > first - _MAX_REORDER_SECONDS * second:
+            container.seek(stamp, stream=stream)
+            packet = next((p for p in demux(container, streams) if p.stream_index == stream.index), None)
+            if packet is not None and (packet.pts or 0) <= wanted:
+                break
+            back = max(2 * back, math.ceil(second))
         container.seek(stamp, stream=stream)
     except av.FFmpegError:
         return False

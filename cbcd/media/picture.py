@@ -53,11 +53,11 @@ class PictureTrack:
         self._period = 1 / float(stream.guessed_rate or stream.average_rate or _USUAL_RATE)
         self._zero = start + min(self._period, 1 / fps) / 2 - _ROUNDING
         self._ordered = format_name(stream.container) not in _UNORDERED_FORMATS
-        self._may_skip = False
         self._decoder = stream.codec_context
+        self._may_skip = self._ordered and self._decoder.name in _SKIPPING_CODECS
         self._decoder.thread_count = 1
         self._size = square_size(stream)
-        coarse = not colour and max(stream.width, stream.height) >= COARSE_SHRINK * side
+        coarse = not colour and max(self._decoder.width, self._decoder.height) >= COARSE_SHRINK * side
         self._decoder.options = {
             "max_pixels": str(MAX_PIXELS),
             "skip_loop_filter": "all" if coarse else "default",
@@ -71,6 +71,7 @@ class PictureTrack:
         self._shown: VideoFrame | None = None
         self._cursor = 0
         self._drained = False
+        self._last_time = -math.inf
         self.end = 0.0
         feed.subscribe(self._index)
 
@@ -146,9 +147,10 @@ class PictureTrack:
             self._packets.append((packet, step))
         if self._packets:
             packet, step = self._packets.popleft()
-            if self._may_skip:
-                pts = packet.pts
-                hidden = pts is not None and pts < self._latest.get(step, pts)
+            if packet.pts is None:  # Its time will follow from the frames before it.
+                self._stop_skipping()
+            elif self._may_skip and self._renderer is not None:
+                hidden = packet.pts < self._latest.get(step, packet.pts)
                 self._decoder.skip_frame = "NONREF" if hidden else "DEFAULT"
             if len(self._latest) > 8 * LOOKAHEAD:
                 del self._latest[next(iter(self._latest))]
@@ -172,7 +174,8 @@ class PictureTrack:
         for frame in frames:
             stamp = frame.pts if self._ordered else frame.dts
             time = self.end if stamp is None else stamp * self._tick
-            self.end = max(self.end, time + (frame.duration * self._tick or self._period))
+            if time >= self._last_time:  # With reordering, an earlier frame's duration may reach further.
+                self._last_time, self.end = time, time + (frame.duration * self._tick or self._period)
             if self._renderer is None:
                 self._begin(frame, time)
             if not frame.is_corrupt:
@@ -180,17 +183,19 @@ class PictureTrack:
             else:
                 self._note_damage()
             if self._may_skip and frame.interlaced_frame:  # Its fields may be packets of their own.
-                self._may_skip = False
-                self._decoder.skip_frame = "DEFAULT"
+                self._stop_skipping()
             self._decoded.append((self._step(time), frame))
 
     def _begin(self, frame: VideoFrame, time: float) -> None:
         """Set up from the first frame. The header's size comes first, being the same after a seek."""
         size = self._size if all(self._size) else square_size(self._stream)
         self._renderer = Renderer(size, frame, self._side, self._colour)
-        self._may_skip = self._ordered and self._decoder.name in _SKIPPING_CODECS
         if time <= POSTER_SECONDS:
             self._shown = frame
+
+    def _stop_skipping(self) -> None:
+        self._may_skip = False
+        self._decoder.skip_frame = "DEFAULT"
 
     def _note_damage(self) -> None:
         if self._intact and self.end > self._start:  # A recording or a seek may begin between key frames.

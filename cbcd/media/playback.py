@@ -63,7 +63,8 @@ class Playback:
                 )
             elif isinstance(stream, AudioStream):
                 self.sounds.append(SoundTrack(stream, feed, damage, start=start, rate=output.sample_rate))
-        self.tracks = [*([self.picture] if self.picture else []), *self.sounds]
+        self.tracks: list[PictureTrack | SoundTrack] = [self.picture] if self.picture else []
+        self.tracks += self.sounds
         self.start = start
 
     @property

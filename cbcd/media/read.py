@@ -122,7 +122,8 @@ def read_clip(
 ) -> Clip:
     """Decode a stretch whole: the picture, ``side`` pixels on its long side, and the first sound track."""
     output = Output(sound_tracks=1, fps=fps, side=side, colour=True, sample_rate=sample_rate)
-    frames, sound = [], []
+    frames: list[np.ndarray] = []
+    sound: list[np.ndarray] = []
     with play(Path(path), output, start, stop, Damage()) as playback:
         length = math.inf if stop is None else stop - start
         reached = 0.0

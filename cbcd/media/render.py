@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from typing import cast
 
 import cv2
 import numpy as np
 from av import VideoFrame
+from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from cbcd.media.tone import HLG, PQ, tone_table
@@ -25,7 +27,8 @@ class Orientation:
     @classmethod
     def of(cls, frame: VideoFrame) -> "Orientation":
         """Read the display matrix, since the angle alone can't tell a mirror from a half turn."""
-        matrix = frame.side_data.get("DISPLAYMATRIX")
+        # ``frame.side_data`` would tie the frame into a cycle, and keep its buffers until a collection.
+        matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
         if matrix is None:
             return cls()
         a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
@@ -56,7 +59,8 @@ class Renderer:
         name, plane = frame.format.name, frame.planes[0]
         luma = None if self._colour or plane.line_size < 0 else _LUMA_FIRST.fullmatch(name)
         if luma:
-            rows = np.frombuffer(plane, np.uint16 if luma[1] else np.uint8).reshape(frame.height, -1)
+            depth = np.uint16 if luma[1] else np.uint8
+            rows = np.frombuffer(cast(bytes, plane), depth).reshape(frame.height, -1)
             image = self._scale(rows[:, : frame.width], frame.interlaced_frame)
             if luma[1]:
                 image = cv2.convertScaleAbs(image, alpha=2.0 ** (8 - int(luma[1])))
@@ -79,7 +83,7 @@ class Renderer:
         """The frame at its own size, over black where it is transparent."""
         if not any(component.is_alpha for component in frame.format.components):
             return self._converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-        image = self._converter.reformat(frame, format="rgba", threads=1).to_ndarray()
+        image: np.ndarray = self._converter.reformat(frame, format="rgba", threads=1).to_ndarray()
         if image[..., 3].any():  # Screen recorders leave the fourth channel at zero.
             image = cv2.cvtColor(image, cv2.COLOR_RGBA2mRGBA)
         return cv2.cvtColor(image, cv2.COLOR_RGBA2RGB)

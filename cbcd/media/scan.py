@@ -12,7 +12,7 @@ _VIDEO = (
 )
 _SOUND = "aac ac3 aif aifc aiff amr ape caf dts eac3 flac m4a m4b mka mp2 mp3 oga ogg opus w64 wav wma wv"
 MEDIA_SUFFIXES = frozenset(f".{suffix}" for suffix in f"{_VIDEO} {_SOUND}".split())
-"""These are always tried, so that a damaged one is reported. ``.ts`` is also TypeScript."""
+"""These are always tried, so that a damaged one is reported. So is ``.ts``, unless it is text."""
 
 _SIGNATURE = re.compile(
     rb"""
@@ -69,7 +69,8 @@ def find_media(paths: Iterable[str | os.PathLike[str]]) -> Found:
 def _walk(root: Path, visited: set[tuple[int, int]], found: Found) -> None:
     """Add what is under ``root``. Linked folders come last, so that a folder is known by its own name."""
     files = []
-    folders, linked = [root], []
+    folders = [root]
+    linked: list[Path] = []
     while folders or linked:
         folder = folders.pop() if folders else linked.pop(0)
         try:
@@ -102,7 +103,10 @@ def _is_media(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return _SIGNATURE.match(file.read(_HEAD_BYTES)) is not None
+        head = file.read(_HEAD_BYTES)
+    if path.suffix.lower() == ".ts" and (not head or b"\0" in head):
+        return True
+    return _SIGNATURE.match(head) is not None
 
 
 def _cause(error: OSError) -> str:

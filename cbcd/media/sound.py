@@ -1,7 +1,7 @@
 """A sound track as mono samples on the timeline, with silence where it has gaps."""
 
-import math
 import re
+from collections import deque
 
 import av
 import numpy as np
@@ -15,11 +15,12 @@ from cbcd.media.feed import Feed
 from cbcd.media.limits import MAX_SAMPLE_RATE
 from cbcd.media.mixdown import Mixdown
 
-GAP = 0.06
+GAP = 0.25
 """Sound that is stamped this many seconds from where it would follow on is moved there at once."""
 
 DRIFT, DRIFT_FRAMES = 0.004, 10
-"""A smaller error is mended when it lasts for so many frames, since recorders' timestamps jitter."""
+"""A smaller error is mended once it has stood out from the jitter for so many frames. Browsers' recorders
+jitter by 0.1 s, and following that would tear the sound."""
 
 _TAG = re.compile(rb"ID3|APETAGEX|LYRICS|.{0,3}\Z", re.DOTALL)
 """Tags and stray bytes among the frames of an MP3 or AAC file, which reach the decoder as packets."""
@@ -41,7 +42,7 @@ class SoundTrack:
         self._run: Mixdown | None = None
         self._pieces: list[tuple[int, np.ndarray]] = []
         self._converted = 0.0
-        self._drifting = 0
+        self._drifts: deque[float] = deque(maxlen=DRIFT_FRAMES)
         self._drained = False
         self._failure = ""
         self.end = 0.0
@@ -91,14 +92,7 @@ class SoundTrack:
     def _append(self, frame: AudioFrame) -> None:
         pts, frame.pts = frame.pts, None
         time = self.end if pts is None else pts * self._tick
-        drift = time - self.end
-        if abs(drift) <= DRIFT:
-            self._drifting = 0
-        else:
-            self._drifting = (self._drifting if self._drifting * drift > 0 else 0) + int(
-                math.copysign(1, drift)
-            )
-        if self._run is None or abs(drift) > GAP or abs(self._drifting) >= DRIFT_FRAMES:
+        if self._run is None or (pts is not None and self._has_strayed(time - self.end)):
             self._begin_run(frame, time)
         else:
             try:
@@ -109,6 +103,15 @@ class SoundTrack:
         if self.end >= self._converted + _BLOCK_SECONDS:
             self._convert(last=False)
 
+    def _has_strayed(self, drift: float) -> bool:
+        if abs(drift) <= DRIFT:
+            self._drifts.clear()
+            return False
+        self._drifts.append(drift)
+        jitter = max(self._drifts) - min(self._drifts)
+        lasting = len(self._drifts) == DRIFT_FRAMES and min(map(abs, self._drifts)) > DRIFT + jitter
+        return lasting or abs(drift) > GAP
+
     def _begin_run(self, frame: AudioFrame, time: float) -> None:
         if not 0 < frame.sample_rate <= MAX_SAMPLE_RATE:
             raise MediaError(f"a sample rate of {frame.sample_rate:,} Hz is outside the limits")
@@ -116,7 +119,7 @@ class SoundTrack:
         self._run = Mixdown(frame, time, self.rate)
         self._run.fifo.write(frame)
         self.end = self._converted = time
-        self._drifting = 0
+        self._drifts.clear()
 
     def _convert(self, last: bool) -> None:
         if self._run is None:

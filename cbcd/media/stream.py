@@ -1,9 +1,11 @@
 """Reading a live stream, from standard input or from an address that the user names."""
 
+import errno
 import logging
 import ssl
 import sys
 import time
+import warnings
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -16,7 +18,7 @@ from av.stream import Stream
 
 from cbcd.core.errors import MediaError, UsageError
 from cbcd.media.clock import BROADCAST, Clock
-from cbcd.media.container import FORMATS, cause, declared_seconds, open_input
+from cbcd.media.container import FORMATS, cause, declared_seconds, format_name, open_input
 from cbcd.media.damage import Damage
 from cbcd.media.feed import Feed
 from cbcd.media.packets import demux
@@ -34,7 +36,7 @@ TIMEOUT = 30.0
 RETRY_WAITS = (0.0, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0)
 """Seconds before each attempt to connect again. The count starts afresh once new packets have come."""
 
-_ATTEMPTS_AFTER_CLOSE = 2
+_ATTEMPTS_AFTER_CLOSE = 4
 _WEB = {
     "protocol_whitelist": "http,https,tcp,tls,crypto,httpproxy",
     "format_whitelist": f"{FORMATS},hls,webvtt",
@@ -72,7 +74,9 @@ def _connect(source: str) -> InputContainer:
     options = dict(_SCHEMES[_scheme(source)], tls_verify="1")
     if authorities := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = authorities
-    return open_input(source, options, TIMEOUT)
+    with warnings.catch_warnings():  # Which options apply is known only once the server has answered.
+        warnings.filterwarnings("ignore", "The demuxer did not use")
+        return open_input(source, options, TIMEOUT)
 
 
 @contextmanager
@@ -86,14 +90,16 @@ def _play(source: str, output: Output, damage: Damage) -> Iterator[Playback]:
         clock = Clock(container, streams, BROADCAST)
         with closing(_Connections(source, output, damage, streams).packets(container)) as packets:
             timed = ((clock.place(packet), packet) for packet in packets)
-            yield Playback(streams, Feed(timed, PATIENCE), damage, output, start=0)
+            # Damaged frames are ordinary in a stream, and must not hide that it was lost.
+            yield Playback(streams, Feed(timed, PATIENCE), Damage(), output, start=0)
 
 
 class _Connections:
     """Joins the connections to one source into one run of packets, for the decoders of the first.
 
-    A server that just closes may have finished or failed. It has finished if it then refuses, or sends the
-    same stream again. After an error, a stream that is sent again is resumed where it broke off.
+    A server that closes without having stated a length may have finished or failed, so it is tried a few
+    times more. A stream that is sent again from its start is resumed where it broke off, and has finished
+    if that brings nothing new.
     """
 
     def __init__(self, source: str, output: Output, damage: Damage, streams: list[Stream]) -> None:
@@ -106,12 +112,10 @@ class _Connections:
 
     def packets(self, first: InputContainer) -> Generator[Packet, None, None]:
         yield from self._receive(first)
-        while not self._finished and self._attempts < (
-            len(RETRY_WAITS) if self._failure else _ATTEMPTS_AFTER_CLOSE
-        ):
+        while not self._finished and self._attempts < len(waits := self._waits()):
             if self._failure:
                 log.warning("The stream was interrupted (%s). Connecting again.", self._failure)
-            time.sleep(RETRY_WAITS[self._attempts])
+            time.sleep(waits[self._attempts])
             self._attempts += 1
             try:
                 container = _connect(self._source)
@@ -124,6 +128,9 @@ class _Connections:
         if self._failure:
             self._damage.note(f"the stream was lost ({self._failure})")
 
+    def _waits(self) -> tuple[float, ...]:
+        return RETRY_WAITS if self._failure else RETRY_WAITS[:_ATTEMPTS_AFTER_CLOSE]
+
     def _receive(self, container: InputContainer) -> Iterator[Packet]:
         """The packets of one connection that are new."""
         streams = self._output.streams(container)
@@ -131,18 +138,21 @@ class _Connections:
             self._failure = "its tracks have changed"
             return
         original = {new.index: old for new, old in zip(streams, self._streams, strict=True)}
-        self._finished = self._source == "-" or _scheme(self._source) == "udp"
+        sized = format_name(container) not in ("hls", "rtsp") and bool(container.size)
         try:
             for packet in self._unseen(demux(container, streams)):
                 packet.stream = original[packet.stream_index]
                 self._delivered += 1
                 self._attempts = 0
                 yield packet
-        except (av.FFmpegError, OSError) as error:
-            self._failure = f"no data for {TIMEOUT:g} s" if isinstance(error, av.ExitError) else cause(error)
-        else:
             self._failure = ""
-            self._finished |= declared_seconds(container) is not None
+        except av.ExitError:
+            self._failure = f"no data for {TIMEOUT:g} s"
+        except (av.FFmpegError, OSError) as error:
+            closed = error.errno == errno.EIO and not sized
+            self._failure = "" if closed else cause(error)
+        complete = sized or declared_seconds(container) is not None or self._attempts > 0
+        self._finished = _scheme(self._source) in ("", "udp") or (complete and not self._failure)
 
     def _unseen(self, packets: Iterator[Packet]) -> Iterator[Packet]:
         first = next(packets, None)
@@ -151,9 +161,6 @@ class _Connections:
         opening = (first.pts, bytes(first))
         if opening != self._opening:
             self._opening, self._delivered = opening, 0
-        elif not self._failure:
-            self._finished = True
-            return iter(())
         return islice(chain([first], packets), self._delivered, None)
 
 
