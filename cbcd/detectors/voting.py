@@ -4,8 +4,11 @@ Each match of a query time with a reference time votes for the line ``ref = spee
 it. Weights are summed as integers, so the order of the matches never changes the outcome.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +36,31 @@ class Peak:
     members: np.ndarray
 
 
+class Ballot(NamedTuple):
+    """The matches that one call of `vote` was given."""
+
+    refs: np.ndarray
+    query_times: np.ndarray
+    ref_times: np.ndarray
+    weights: np.ndarray | None
+    bin_seconds: float
+    speeds: Sequence[float]
+
+
+_ballots: ContextVar[list[Ballot] | None] = ContextVar("ballots", default=None)
+
+
+@contextmanager
+def recorded_ballots() -> Iterator[list[Ballot]]:
+    """Collects what this thread votes on meanwhile, for explaining a search."""
+    ballots: list[Ballot] = []
+    token = _ballots.set(ballots)
+    try:
+        yield ballots
+    finally:
+        _ballots.reset(token)
+
+
 def vote(
     refs: np.ndarray,
     query_times: np.ndarray,
@@ -52,6 +80,8 @@ def vote(
     """
     if not len(refs):
         return []
+    if (ballots := _ballots.get()) is not None:
+        ballots.append(Ballot(refs, query_times, ref_times, weights, bin_seconds, speeds))
     units = np.full(len(refs), _UNIT) if weights is None else np.rint(np.multiply(weights, _UNIT))
     order, starts = _group(np.ascontiguousarray(refs, np.int32), int(np.max(refs)) + 1)
     units = units.astype(np.int64)[order]

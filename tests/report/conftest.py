@@ -1,0 +1,1 @@
+from tests.engine.films import films as films
