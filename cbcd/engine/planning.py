@@ -11,6 +11,7 @@ from pathlib import Path
 from cbcd.engine.sources import (
     content_hash,
     free_id,
+    holds,
     is_gone,
     mount_point,
     possible_ids,
@@ -69,7 +70,7 @@ class Planner:
             try:
                 seen = self._describe(file)
                 if known := self._by_path.get(seen.path):
-                    if known.since and _same_content(known, seen):
+                    if known.since and holds(file.path, known):
                         self._videos[known.id] = known._replace(stamp=seen.stamp, mount=seen.mount)
                         self._summary.unchanged.append(known.id)
                     else:
@@ -144,12 +145,6 @@ class Planner:
                 self._summary.pruned.append(video.id)
         for folder, number in spared.items():
             _log.warning("%s may just be unmounted, so its missing videos are kept: %d", folder, number)
-
-
-def _same_content(known: Video, seen: Video) -> bool:
-    if known.stamp == seen.stamp:
-        return True
-    return known.size == seen.size and known.sha256 == content_hash(Path(seen.path))
 
 
 def _id_fits(file: MediaFile, video: Video) -> bool:

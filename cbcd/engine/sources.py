@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterator
 from itertools import count
 from pathlib import Path
 
+from cbcd.core.errors import MediaError
 from cbcd.media.scan import MediaFile
 from cbcd.store.catalogue import Video
 
@@ -25,6 +26,24 @@ def content_hash(path: Path, advance: Callable[[], None] = lambda: None) -> str:
             digest.update(block)
             advance()
     return digest.hexdigest()
+
+
+def holds(path: Path, video: Video, advance: Callable[[], None] = lambda: None) -> bool:
+    """Whether the file has the content that was indexed. It is read only if it was touched."""
+    status = path.stat()
+    return stamp(status) == video.stamp or (
+        status.st_size == video.size and content_hash(path, advance) == video.sha256
+    )
+
+
+def check_unchanged(video: Video, advance: Callable[[], None] = lambda: None) -> None:
+    """Raises `MediaError` unless the video's file is still the one that was indexed."""
+    try:
+        if not holds(Path(video.path), video, advance):
+            raise MediaError("the file has changed since it was indexed")
+    except OSError as error:
+        cause = "the file is gone" if is_gone(video.path) else error.strerror or str(error)
+        raise MediaError(cause) from error
 
 
 def possible_ids(file: MediaFile) -> Iterator[str]:
