@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from cbcd.core.errors import UsageError as UsageError
     from cbcd.core.results import Copy as Copy
     from cbcd.core.results import QueryResult as QueryResult
+    from cbcd.core.sharing import DedupeResult as DedupeResult
+    from cbcd.engine.announcing import Event as Event
     from cbcd.engine.index import Index as Index
     from cbcd.engine.jobs import QueryFiles as QueryFiles
     from cbcd.engine.planning import AddSummary as AddSummary
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "core.errors": ("CbcdError", "DamagedIndexError", "MediaError", "StoreError", "UsageError"),
     "core.results": ("Copy", "QueryResult"),
+    "core.sharing": ("DedupeResult",),
+    "engine.announcing": ("Event",),
     "engine.index": ("Index",),
     "engine.jobs": ("QueryFiles",),
     "engine.planning": ("AddSummary",),

@@ -1,0 +1,158 @@
+import gc
+import io
+import json
+import signal
+import subprocess
+import sys
+import threading
+
+import av
+import numpy as np
+import pytest
+from scipy.signal import resample_poly
+
+from cbcd import Copy, Index, MediaError, UsageError
+from cbcd.core.chunk import Chunk
+from cbcd.core.results import Match
+from cbcd.edits import synthetic
+from cbcd.engine.announcing import Announcer
+from cbcd.engine.following import Follower
+from cbcd.media import stream
+from cbcd.media.write import write_video
+from tests.engine import recordings as sounds
+from tests.engine.films import film, part
+
+TIMES = ("query_start", "query_end", "ref_start", "ref_end")
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr(stream, "RETRY_WAITS", (0, 0))
+
+
+def as_mpegts(path):
+    with av.open(str(path)) as source, av.open(file := io.BytesIO(), "w", "mpegts") as output:
+        streams = [output.add_stream_from_template(track) for track in source.streams]
+        for packet in source.demux():
+            if packet.size:
+                packet.stream = streams[packet.stream_index]
+                output.mux(packet)
+    return file.getvalue()
+
+
+def radio(path, *pieces):
+    sound = resample_poly(np.concatenate(pieces), 16_000, sounds.RATE)
+    write_video(path, None, sound, sample_rate=16_000)
+    return as_mpegts(path)
+
+
+def talk(seed, seconds):
+    return synthetic.speech(seed, seconds, sample_rate=sounds.RATE)
+
+
+def test_a_pipe_is_reported_live_and_ctrl_c_ends_the_running_copy(films, tmp_path):
+    parts = part(8, 0, 3), part(4, 0, 6), part(8, 3, 11), part(7, 0, 6, sound=11)
+    command = [sys.executable, "-m", "cbcd", "watch", films.index, "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as watcher:
+        (deadline := threading.Timer(300, watcher.kill)).start()
+        watcher.stdin.write(as_mpegts(film(tmp_path / "live.mp4", *parts)))
+        watcher.stdin.flush()
+        lines = [watcher.stdout.readline() for _ in range(3)]
+        watcher.send_signal(signal.SIGINT)
+        lines += watcher.stdout.readlines()
+        status = watcher.wait()
+        deadline.cancel()
+    events = list(map(json.loads, lines))
+    assert [(event["event"], event["number"], event["ref_id"], event["copied"]) for event in events] == [
+        ("start", 1, "episode2.mp4", "both"),
+        ("end", 1, "episode2.mp4", "both"),
+        ("start", 2, "holiday.mp4", "picture"),
+        ("end", 2, "holiday.mp4", "picture"),
+    ]
+    assert [events[1][time] for time in TIMES] == pytest.approx([3, 9, 4, 10], abs=0.3)
+    assert (events[0]["stream_time"] <= 3 + 5, events[2]["stream_time"] <= 17 + 5, status) == (True, True, 0)
+
+
+def test_a_web_stream_with_a_jump_and_a_drop_gives_the_copies_of_its_recording(recordings, server, tmp_path):
+    first = radio(tmp_path / "a.m4a", talk(50, 7), recordings.excerpt("long.wav", 100, 200), talk(51, 9))
+    again = recordings.excerpt("first.wav", 5, 12)
+    data = first + radio(tmp_path / "b.m4a", again, talk(52, 8), again)
+    (tmp_path / "recording.ts").write_bytes(data)
+    bodies = [data[: len(data) // 376 * 188]]
+    server.answer = lambda handler: handler.reply(bodies.pop() if bodies else data, len(data))
+
+    index = Index(recordings.index, jobs=1)
+    events = list(index.watch(f"{server.url}/live?token=secret"))
+    queried = index.query(tmp_path / "recording.ts")
+    assert [copy.ref_id for copy in queried] == ["long.wav", "first.wav", "first.wav"]
+    assert [(event.event, event.number) for event in events] == [
+        (kind, number) for number in (1, 2, 3) for kind in ("start", "end")
+    ]
+    for start, end, copy in zip(events[::2], events[1::2], queried, strict=True):
+        assert (end.copy.query_id, end.copy.ref_id) == (f"{server.url}/live", copy.ref_id)
+        assert [getattr(end.copy, t) for t in TIMES] == pytest.approx(
+            [getattr(copy, t) for t in TIMES], abs=0.5
+        )
+        assert start.stream_time <= copy.query_start + 5
+        assert end.stream_time <= copy.query_end + 8
+
+
+def test_a_lost_stream_ends_its_copy_and_then_is_an_error(recordings, server, tmp_path):
+    bodies = [radio(tmp_path / "a.m4a", recordings.sounds["first.wav"])]
+    server.answer = lambda handler: handler.reply(bodies.pop(), 10**7) if bodies else handler.send_error(503)
+    events = Index(recordings.index).watch(server.url)
+    assert [next(events).event, next(events).event] == ["start", "end"]
+    with pytest.raises(MediaError, match="lost"):
+        next(events)
+
+
+def test_a_wrong_source_is_refused(recordings, server):
+    with pytest.raises(UsageError, match="standard input"):
+        next(Index(recordings.index).watch(str(recordings.query)))
+    with pytest.raises(MediaError, match="can't be opened"):
+        next(Index(recordings.index).watch(server.url))
+
+
+def test_nothing_piles_up_in_an_hour_of_adverts():
+    def search(chunk):
+        """An advert fills the first ten seconds of every twenty."""
+        end = chunk.start + len(chunk.sounds[0])
+        spans = [
+            (max(at, chunk.start), min(at + 10, end), at)
+            for at in range(int(chunk.start) // 20 * 20, end, 20)
+        ]
+        return [Match("advert", start, stop, -at, 1, {}, {}) for start, stop, at in spans if stop > start]
+
+    def judge(matches):
+        copies = []
+        for offset in sorted({match.offset for match in matches}, reverse=True):
+            start = min(match.query_start for match in matches if match.offset == offset)
+            end = max(match.query_end for match in matches if match.offset == offset)
+            copies.append(Copy("-", "advert", start, end, start + offset, end + offset, 1.0))
+        return copies, []
+
+    def held():
+        return sum(type(thing) in (Match, Copy, Chunk) for thing in gc.get_objects())
+
+    gc.collect()
+    follower, before, ends = Follower(search, judge), held(), []
+    for second in range(3600):
+        events = follower.add(Chunk(second, 1, np.empty((0, 0, 0)), (np.zeros(1),)))
+        ends += [(e.event, e.copy.query_start, e.copy.query_end) for e in events if e.event != "start"]
+    assert ends == [("end", at, at + 10) for at in range(0, 3600, 20)]
+    assert held() - before < 100
+
+
+def test_a_later_verdict_resumes_or_withdraws_a_copy_under_its_number():
+    announcer = Announcer()
+
+    def told(now, *spans, settled=0):
+        copies = [Copy("-", "ref", *span, *span, 1.0) for span in spans]
+        return [(e.event, e.number) for e in announcer.update(copies, now, settled=settled, last=False)]
+
+    assert told(10, (0, 5)) == [("start", 1), ("end", 1)]
+    assert told(12, (0.1, 5.2)) == []
+    assert told(14, (0, 14)) == [("start", 1)]
+    assert told(30, (0, 20), (27, 30)) == [("end", 1), ("start", 2)]
+    assert told(34, (0, 20)) == []
+    assert told(45, (0, 22), settled=40) == [("end", 1), ("withdrawn", 2)]
