@@ -39,7 +39,7 @@ def train_spb(
     pairs = draw_pairs(footage, PAIRS, random)
     filters, choices = filter_choices()
     cells = pair_cells(pairs, filters, jobs)
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for done, (feature, rows) in enumerate(choices.items(), 1):
         rounds = list(islice(boost(filters[rows], cells[rows], pairs.matching, jobs=jobs), ROUNDS))
         arrays |= {f"{feature}_{name}": array for name, array in describe(rounds, footage, random).items()}

@@ -70,7 +70,7 @@ def _shrink(frames: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 @inline
-def _orientation(across: float, down: float) -> float:
+def _orientation(across: np.float32, down: np.float32) -> np.float32:
     """``arctan(down / across)`` to 0.002 radians, in a form that vectorises.
 
     A level edge lies between -pi/2 and pi/2, and counts as 0, which keeps mirroring exact.
