@@ -1,4 +1,4 @@
-"""Run one detector alone, without verification, and score it by its own votes."""
+"""Run one detector alone, without verification, and score it by its own votes. Each error gets a page."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from cbcd.evaluation.tables import read_truth
 from cbcd.report.evaluation import write_evaluation
 from pipelines.command import query_set_parser, run_recipe, workplace
 from pipelines.experiment import experiment
+from pipelines.explanations import explain_errors
 from pipelines.queries import read_queries
 from pipelines.saved import save_text
 
@@ -26,11 +27,13 @@ def main(command_line: Sequence[str] | None = None) -> None:
     with experiment(arguments.refs, arguments.config, workplace(arguments)) as indexed:
         run = indexed.judge(modality, indexed.search(queries, alone), alone)
         rules = Rules(indexed.reference_hours, copied="sound" if modality == "audio" else "picture")
+        evaluation = evaluate(truth, run, rules)
+        save_text(folder / f"{modality}.run", format_run(run))
+        print_evaluation(evaluation)
+        errors = evaluation.misses + evaluation.false_alarms
+        pages = explain_errors(indexed.index, queries, errors, alone, folder / "explained")
 
-    evaluation = evaluate(truth, run, rules)
-    save_text(folder / f"{modality}.run", format_run(run))
-    write_evaluation(folder / "report.html", truth, [evaluation])
-    print_evaluation(evaluation)
+    write_evaluation(folder / "report.html", truth, [evaluation], lambda _, trial: pages.get(trial))
     say(f"The report is {folder / 'report.html'}")
 
 
