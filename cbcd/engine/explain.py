@@ -115,7 +115,7 @@ def _chunk_fate(chunk: SeenChunk, ref_id: str | None) -> tuple[Fate, float]:
             + (
                 "no stretch along its line agreed well enough"
                 if traced
-                else "it was dropped before being traced"
+                else "it was too weak to be tried, or failed the first quick trial"
             )
         )
         return Fate("failed verification", reason), group.fused

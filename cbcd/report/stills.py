@@ -22,7 +22,8 @@ from cbcd.fusion import thumbnails
 from cbcd.report.page import data_uri
 from cbcd.store.catalogue import Video
 
-_WEBP_QUALITY = 70
+_QUALITY, _THUMBNAIL_QUALITY = 70, 95
+"""Of WebP. A thumbnail is shown much enlarged."""
 _WIDE = 16 / 9
 """The shape of a spectrogram, and of a thumbnail, which is stored as a square whatever it shows."""
 _WINDOW, _BANDS = 256, 48
@@ -157,11 +158,12 @@ def _thumbnail(collection: Collection, ref: int, time: float, cause: str) -> Sti
     if not len(block):
         return Still(note=cause)
     return Still(
-        _encoded(block[min(place, len(block) - 1)]), note=f"{cause}, so this is what the index keeps"
+        _encoded(block[min(place, len(block) - 1)], _THUMBNAIL_QUALITY),
+        note=f"{cause}, so this is what the index keeps",
     )
 
 
-def _encoded(pixels: np.ndarray) -> str:
+def _encoded(pixels: np.ndarray, quality: int = _QUALITY) -> str:
     return data_uri(
-        cv2.imencode(".webp", pixels, [cv2.IMWRITE_WEBP_QUALITY, _WEBP_QUALITY])[1].tobytes(), "image/webp"
+        cv2.imencode(".webp", pixels, [cv2.IMWRITE_WEBP_QUALITY, quality])[1].tobytes(), "image/webp"
     )
