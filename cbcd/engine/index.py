@@ -6,7 +6,9 @@ methods that need numpy import it when they are called.
 
 import logging
 import os
+import threading
 from collections.abc import Generator, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -14,8 +16,12 @@ from cbcd.core.errors import MediaError, UsageError
 from cbcd.core.results import Copy, QueryResult
 from cbcd.core.settings import Config, Settings
 from cbcd.core.settings.fields import nearest
+from cbcd.core.sharing import DedupeResult
 from cbcd.engine import configuration
+from cbcd.engine.announcing import Event
 from cbcd.engine.configuration import Modalities
+from cbcd.engine.explain import explain_query
+from cbcd.engine.explain_records import Explanation
 from cbcd.engine.ignoring import Ignore, list_clips
 from cbcd.engine.jobs import PathLike, QueryFiles, Setup
 from cbcd.engine.planning import AddSummary
@@ -130,6 +136,63 @@ class Index:
         if passed_over:
             _log.info("Files passed over, since they are not media: %d", passed_over)
         return search_queries(setup, self._runner, queries, errors, progress, list_clips(ignore))
+
+    def dedupe(
+        self,
+        *,
+        config: Config = None,
+        profile: str | None = None,
+        modalities: Modalities = None,
+        ignore: Ignore = (),
+        progress: Progress | None = None,
+    ) -> DedupeResult:
+        """What the indexed videos share with each other, in groups. Their files are read, never changed."""
+        from cbcd.engine.deduping import dedupe
+
+        search = partial(
+            self.search,
+            config=config,
+            profile=profile,
+            modalities=modalities,
+            ignore=ignore,
+            progress=progress,
+        )
+        return dedupe(self.videos(), search)
+
+    def watch(
+        self,
+        source: str,
+        *,
+        config: Config = None,
+        profile: str | None = None,
+        modalities: Modalities = None,
+        stop: threading.Event | None = None,
+    ) -> Generator[Event, None, None]:
+        """The starts and ends of the copies in a stream: ``-``, or an http(s), HLS, RTSP or UDP address.
+
+        It runs in this process until the stream ends or ``stop`` is set, and then ends the running copies.
+        After that it raises `MediaError` if the stream was lost.
+        """
+        from cbcd.engine.watching import watch
+
+        setup = self._setup(self.settings(config=config, profile=profile, modalities=modalities))
+        return watch(setup, source, stop or threading.Event())
+
+    def explain(
+        self,
+        path: PathLike | QueryFiles,
+        *,
+        ref: str | None = None,
+        at: float | None = None,
+        config: Config = None,
+        profile: str | None = None,
+    ) -> Explanation:
+        """What each stage made of one file, and how far the reference with the id ``ref`` got.
+
+        Of a long file it shows the few chunks that tell most, or else the one that holds second ``at``.
+        """
+        setup = self._setup(self.settings(config=config, profile=profile))
+        return explain_query(setup, self._runner, path, ref, at)
 
     def decide(
         self, result: QueryResult, *, config: Config = None, profile: str | None = None
