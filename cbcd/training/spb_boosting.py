@@ -33,8 +33,8 @@ _CELLS = np.zeros((len(_STEPS) + 1,) * 2, np.uint8)
 _CELLS[_LOW, _HIGH] = _CELLS[_HIGH, _LOW] = np.arange(len(_LOW))
 
 RATE = 0.25
-"""Scales the confidence. At 1, table I as printed, and even at AdaBoost's half, a few hopeless pairs soon
-hold most of the weight, and later rounds pick fragile filters for them."""
+"""Scales the confidence. At 1, table I as printed, and even at AdaBoost's half, the chosen filters miss
+more edited copies of unseen footage."""
 
 _BATCH = 128
 """Filters handled at a time, which bounds the memory of their responses."""
