@@ -6,22 +6,30 @@ from collections.abc import Sequence
 import typer
 
 from cbcd.cli.console import library_messages, say
+from cbcd.cli.dedupe import dedupe
 from cbcd.cli.evaluate import evaluate
+from cbcd.cli.explain import explain
 from cbcd.cli.index import index
 from cbcd.cli.make_queries import make_queries
 from cbcd.cli.query import query
+from cbcd.cli.train import train
 from cbcd.cli.upkeep import compact, list_videos, remove, verify
+from cbcd.cli.watch import watch
 from cbcd.core.errors import CbcdError, DamagedIndexError, UsageError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(index)
 app.command()(query)
+app.command()(explain)
+app.command()(dedupe)
+app.command()(watch)
 app.command("list")(list_videos)
 app.command()(remove)
 app.command()(verify)
 app.command()(compact)
 app.command()(make_queries)
 app.command()(evaluate)
+app.command()(train)
 
 
 @app.callback()

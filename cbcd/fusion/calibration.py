@@ -36,6 +36,11 @@ def kind_of(match: Match) -> Kind:
     return "picture" if "similarity" in match.evidence else "sound" if "nats" in match.evidence else "votes"
 
 
+def leeway(match: Match) -> tuple[float, float]:
+    """Seconds by which a still picture might come from earlier, and from later, in the reference."""
+    return match.evidence.get("earlier", 0.0), match.evidence.get("later", 0.0)
+
+
 def fused_score(votes: Mapping[str, float], profile: ProfileSettings) -> float:
     """The paper's score (section 5.1): the sum of normalised scores, and a bonus for their consensus."""
     bonus = profile.bonus[min(len(votes) - 2, len(profile.bonus) - 1)] if len(votes) > 1 else 0.0

@@ -1,6 +1,7 @@
 """Finding ``ref = speed * query + offset`` in a matrix of similarities between frames and thumbnails."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +32,14 @@ class Line:
         return self.speed * np.asarray(query_times) + self.offset
 
 
+def pairs_on(line: Line, frame_count: int, thumb_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The thumbnails that a line passes while the query lasts, and the frame nearest to each."""
+    first, last = line.at(np.array([-0.5, frame_count - 0.5]) / FPS) / PERIOD
+    thumbs = np.arange(max(0, int(np.ceil(first))), min(thumb_count, int(np.ceil(last))))
+    numbers = np.rint((thumbs * PERIOD - line.offset) / line.speed * FPS).astype(np.int64)
+    return thumbs, np.clip(numbers, 0, max(frame_count - 1, 0))
+
+
 @dataclass(frozen=True)
 class Similarities:
     """``values[i, k]`` compares the query's frame ``frames[i]`` with thumbnail ``first + k``."""
@@ -42,7 +51,15 @@ class Similarities:
     def fits(self, speed: float, offsets: np.ndarray) -> np.ndarray:
         """For each offset, the mean over the frames of the similarity above `FLOOR` along that line."""
         columns = self.frames * (speed / FPS / PERIOD) - self.first
-        return _sum_along(self.values, columns, offsets / PERIOD) / len(self.frames)
+        return _sum_along(self.values, self._beyond, columns, offsets / PERIOD) / len(self.frames)
+
+    @cached_property
+    def _beyond(self) -> np.ndarray:
+        """What a frame counts where a line leaves the thumbnails: a little less than its poorer ones.
+
+        With 0, a slow line would win just by keeping lookalikes beside the copy within the reference.
+        """
+        return np.sort(self.values, axis=1)[:, self.values.shape[1] // 5] - np.float32(0.02)
 
     def misfit(self, line: Line) -> float:
         """The dissimilarity along a line, for comparing it with others as a ratio."""
@@ -89,8 +106,8 @@ class Similarities:
         return self._best_of(speeds, line.at(middle) + np.linspace(-0.15, 0.15, 13), middle)
 
 
-@kernel("f4[:,:] f8[:] f8[:]")
-def _sum_along(values: np.ndarray, columns: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+@kernel("f4[:,:] f4[:] f8[:] f8[:]")
+def _sum_along(values: np.ndarray, beyond: np.ndarray, columns: np.ndarray, shifts: np.ndarray) -> np.ndarray:
     """Between two thumbnails the similarity is interpolated, so that every line sums the same frames."""
     sums, last = np.zeros(len(shifts)), values.shape[1] - 1
     for row in range(len(columns)):
@@ -101,4 +118,6 @@ def _sum_along(values: np.ndarray, columns: np.ndarray, shifts: np.ndarray) -> n
                 left = np.uint64(column)
                 low, high = values[row, left], values[row, min(left + np.uint64(1), np.uint64(last))]
                 sums[which] += max(low + (column - left) * (high - low) - FLOOR, 0.0)
+            else:
+                sums[which] += max(beyond[row] - FLOOR, 0.0)
     return sums

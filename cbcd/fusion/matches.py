@@ -16,6 +16,7 @@ from cbcd.fusion.pieces import Piece
 from cbcd.fusion.segments import best_segment
 
 _SAME_LINE = 1.0
+_STILL_MARGIN = 0.1
 
 
 def localise(group: Group, settings: FusionSettings) -> Piece:
@@ -31,7 +32,9 @@ def votes_for(piece: Piece, groups: Sequence[Group]) -> dict[str, float]:
     middle, votes = (piece.first + piece.last) / 2 / FPS, dict[str, float]()
     for group in groups:
         for candidate in group.candidates:
+            # Whatever stands still votes for other moments of the same scene too.
             apart = abs(candidate.speed * middle + candidate.offset - piece.line.at(middle))
+            apart *= piece.evidence.get("margin", 1) > _STILL_MARGIN
             same_kind = (candidate.geometry is None) == (piece.geometry is None)
             if same_kind and apart < _SAME_LINE and candidate.frame_scores[piece.first : piece.last].any():
                 votes[candidate.modality] = max(

@@ -7,7 +7,7 @@ Looking alike is not enough: the same room on another day looks alike, and so do
 import numpy as np
 
 from cbcd.fusion.alignment import local_agreement, products
-from cbcd.fusion.textures import filtered, is_flat, visible
+from cbcd.fusion.textures import RefTextures, filtered, is_flat, visible
 from cbcd.fusion.thumbnails import SIDE
 from cbcd.fusion.tracing import PictureTrace
 
@@ -18,7 +18,7 @@ _CHANGE_NOISE = 0.02
 _AGREES = 0.55
 
 
-def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]:
+def picture_evidence(trace: PictureTrace, pairs: np.ndarray, textures: RefTextures) -> dict[str, float]:
     """Named measurements over those of the trace's pairs that show something; empty if none does."""
     pairs = pairs[~is_flat(trace.ref[pairs]) & ~is_flat(trace.query[pairs])]
     if not len(pairs):

@@ -10,7 +10,7 @@ from cbcd.core.timeline import FPS
 from cbcd.fusion.lines import Line
 from cbcd.fusion.picture_evidence import picture_evidence
 from cbcd.fusion.segments import best_runs
-from cbcd.fusion.textures import QueryFrames, similarity, visible
+from cbcd.fusion.textures import QueryFrames, RefTextures, paired, visible
 from cbcd.fusion.thumbnails import STRIDE
 from cbcd.fusion.tracing import PictureTrace
 
@@ -54,17 +54,15 @@ def picture_gains(trace: PictureTrace, steps: int) -> np.ndarray:
     return np.where(np.abs(trace.frames[nearest] - at) <= STRIDE / trace.line.speed, gains[nearest], -1.0)
 
 
-def picture_pieces(frames: QueryFrames, traces: Sequence[PictureTrace], ref_seconds: float) -> list[Piece]:
+def picture_pieces(frames: QueryFrames, ref: RefTextures, traces: Sequence[PictureTrace]) -> list[Piece]:
     """Each step goes to the trace that explains it best, if any does."""
-    if not traces:
-        return []
     pieces = []
     gains = np.array([picture_gains(trace, len(frames)) for trace in traces])
     for which, first, last in best_runs(gains, _PICTURE_COST):
         trace = traces[which]
         pairs = np.flatnonzero((trace.frames >= first) & (trace.frames < last))
-        if evidence := picture_evidence(trace, pairs):
-            first, last = _boundaries(frames, trace, pairs, ref_seconds)
+        if evidence := picture_evidence(trace, pairs, ref):
+            first, last = _boundaries(frames, trace, pairs, ref.seconds)
             pieces.append(Piece(first, last, trace.line, evidence, trace.geometry))
     return pieces
 
@@ -104,7 +102,7 @@ def _boundaries(
 def _cut(frames: QueryFrames, trace: PictureTrace, outwards: np.ndarray, *, open_end: bool) -> int:
     """The last frame before the greatest jump among consecutive frames, going outwards from a copy."""
     textures = frames.textures(trace.geometry, outwards)
-    jumps = 1 - similarity(textures, textures, visible(trace.geometry)).diagonal(1)
+    jumps = 1 - paired(textures[1:], textures[:-1], visible(trace.geometry))
     usual = np.median(np.sort(jumps)[:-1]) if len(jumps) > 1 else 0.3
     if len(jumps) and jumps.max() > min(0.75, (0.4 if open_end else 0.1) + 1.5 * usual):
         return int(outwards[jumps.argmax()])

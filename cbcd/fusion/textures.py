@@ -17,6 +17,8 @@ from cbcd.fusion.thumbnails import BLOCK, PERIOD, SIDE
 
 _LEAST_CONTRAST = 0.25
 """In grey levels. Fainter detail is not amplified, as it is mostly rounding."""
+LEAST_VISIBLE = 0.12
+"""The share of the reference's frame that a copy must show."""
 _FLAT = 0.25
 """A texture whose root mean square is below this shows nothing."""
 
@@ -65,12 +67,25 @@ def visible(geometry: np.ndarray) -> np.ndarray:
     return (inside[:, 0] & inside[:, 1]).reshape(SIDE, SIDE).astype(np.float32)
 
 
-def similarity(query: np.ndarray, ref: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """The correlation under ``mask`` of every query texture with every reference texture."""
-    query, ref = ((part * mask).reshape(len(part), SIDE * SIDE) for part in (query, ref))
-    floor = _FLAT**2 * float(mask.sum()) / 4 + 1
-    norms = [np.sqrt(np.maximum(np.vecdot(part, part), floor)) for part in (query, ref)]
-    return query @ ref.T / norms[0][:, None] / norms[1]
+def similarity(query: np.ndarray, ref: np.ndarray, mask: np.ndarray, *, noise: float = 0.0) -> np.ndarray:
+    """The correlation under ``mask`` of every query texture with every reference texture.
+
+    It falls towards 0 for textures whose mean square is not well above ``noise``.
+    """
+    (query, query_norms), (ref, ref_norms) = (_masked(part, mask, noise) for part in (query, ref))
+    return query @ ref.T / query_norms[:, None] / ref_norms
+
+
+def paired(query: np.ndarray, ref: np.ndarray, mask: np.ndarray, *, noise: float = 0.0) -> np.ndarray:
+    """The diagonal of `similarity`."""
+    (query, query_norms), (ref, ref_norms) = (_masked(part, mask, noise) for part in (query, ref))
+    return np.vecdot(query, ref) / (query_norms * ref_norms)
+
+
+def _masked(textures: np.ndarray, mask: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
+    rows, area = (textures * mask).reshape(len(textures), SIDE * SIDE), float(np.vdot(mask, mask)) + 1
+    energy = np.vecdot(rows, rows)
+    return rows, np.sqrt(energy + noise * area if noise else np.maximum(energy, _FLAT**2 / 4 * area))
 
 
 class QueryFrames:
@@ -104,25 +119,30 @@ class QueryFrames:
 
 
 class RefTextures:
-    """One reference's thumbnails as textures, each block unpacked when first asked for."""
+    """One reference's thumbnails as textures, each unpacked and filtered when first asked for."""
 
     def __init__(self, collection: Collection, ref: int) -> None:
         self._collection, self._ref = collection, ref
-        self._pictures: dict[int, np.ndarray] = {}
-        self.count = int(np.ceil(collection.durations[ref] / PERIOD - 1e-6))
+        self._blocks: dict[int, np.ndarray] = {}
+        self._textures: dict[bool, dict[int, np.ndarray]] = {False: {}, True: {}}
+        self.seconds = float(collection.durations[ref])
+        self.count = int(np.ceil(self.seconds / PERIOD - 1e-6))
 
     def textures(self, numbers: np.ndarray, *, coarse: bool = False) -> np.ndarray:
         """Thumbnail ``k`` shows second ``k * PERIOD``. Those that the reference lacks are flat."""
-        pictures = np.zeros((len(numbers), SIDE, SIDE), np.uint8)
-        for block in set((numbers[numbers >= 0] // BLOCK).tolist()):
-            if block not in self._pictures:
-                self._pictures[block] = thumbnails.load_block(self._collection, self._ref, block)
-            inside = numbers - block * BLOCK
-            wanted = (inside >= 0) & (inside < len(self._pictures[block]))
-            pictures[wanted] = self._pictures[block][inside[wanted]]
-        textures = texture(pictures, coarse=coarse)
-        _clear_bars(pictures, textures)
-        return textures
+        known, wanted = self._textures[coarse], numbers.tolist()
+        if new := sorted(set(wanted) - known.keys()):
+            pictures = np.array([self._picture(number) for number in new])
+            textures = texture(pictures, coarse=coarse)
+            _clear_bars(pictures, textures)
+            known.update(zip(new, textures, strict=True))
+        return np.array([known[number] for number in wanted])
+
+    def _picture(self, number: int) -> np.ndarray:
+        block, at = divmod(number, BLOCK)
+        if block not in self._blocks:
+            self._blocks[block] = thumbnails.load_block(self._collection, self._ref, block)
+        return self._blocks[block][at] if at < len(self._blocks[block]) else np.zeros((SIDE, SIDE), np.uint8)
 
 
 @kernel("u1[:,:,:] f4[:,:,:]!")

@@ -15,15 +15,13 @@ from cbcd.core.timeline import FPS
 from cbcd.fusion.consensus import Group
 from cbcd.fusion.lines import Line
 from cbcd.fusion.pieces import Piece, picture_pieces, sound_pieces
+from cbcd.fusion.probing import Probe, probe
 from cbcd.fusion.textures import QueryFrames, RefTextures
-from cbcd.fusion.tracing import PictureTrace, Probe, probe, trace
+from cbcd.fusion.tracing import PictureTrace, explained, trace
 
 _SAME_GEOMETRY = 0.03
 _SOUND_SLACK, _PICTURE_SLACK = 0.05, 0.4
 """Seconds around a line that the sound is searched, when the sound found it and when the picture did."""
-_PROMISING = 1.2
-_EFFORTS = (2, 5)
-"""Aligning steps for a group whose normalised votes are under that sum, and over it."""
 _TRACES_PER_REF = 6
 _CONVINCING = 0.8
 """A probe this similar ends the search for a better geometry."""
@@ -60,11 +58,12 @@ class Verifier:
                 self._listen(group.ref, group.line, _SOUND_SLACK)
         failures = 0
         for group in groups if len(self._frames) else ():
-            if failures == settings.patience:
+            if failures == settings.patience or sum(group.votes.values()) < settings.least_votes:
                 break
             failures += not self._look(group)
         for ref, found in self._found.items():
-            found.pieces = picture_pieces(self._frames, found.pictures, self._collection.durations[ref])
+            if found.pictures:
+                found.pieces = picture_pieces(self._frames, self._textures[ref], found.pictures)
             for piece in found.pieces:
                 self._listen(ref, piece.line, _PICTURE_SLACK, at=(piece.first + piece.last) / 2 / FPS)
             found.pieces += sound_pieces(found.sounds)
@@ -85,15 +84,14 @@ class Verifier:
             return True
         textures = self._textures.setdefault(group.ref, RefTextures(self._collection, group.ref))
         best: Probe | None = None
-        effort = _EFFORTS[sum(group.votes.values()) > _PROMISING]
         for geometry, line, where in self._guesses(group, scores, bool(heard)):
-            tried = probe(self._frames, textures, geometry, line, where, effort=effort)
+            tried = probe(self._frames, textures, geometry, line, where, votes=sum(group.votes.values()))
             best = max(filter(None, (best, tried)), key=lambda p: p.similarity, default=None)
             if best and best.similarity > _CONVINCING:
                 break
         if best is None or self._is_beaten(found, best):
             return best is not None
-        traced = trace(self._frames, textures, best, [piece.line for piece in heard])
+        traced = trace(self._frames, textures, best, found.pictures, [piece.line for piece in heard])
         if traced:
             found.pictures.append(traced)
         return traced is not None
@@ -134,10 +132,7 @@ class Verifier:
     @staticmethod
     def _is_beaten(found: Verified, tried: Probe) -> bool:
         """Whether the probe's frames already match this reference at least as well."""
-        best = np.zeros(len(tried.frames))
-        for known in found.pictures:
-            near = np.abs(known.frames[:, None] - tried.frames) <= 3
-            best = np.maximum(best, (known.similarities[:, None] * near).max(0))
+        best = explained(found.pictures, tried.frames, whole=False)
         return bool(
             (best.max() + best.mean()) / 2 >= tried.similarity - 0.01 and best.min() > 0.6 * tried.similarity
         )

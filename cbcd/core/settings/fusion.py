@@ -19,7 +19,8 @@ class FusionSettings:
 @dataclass(frozen=True)
 class VerifySettings:
     enabled: bool = setting(True, "Compare pictures and sound along each candidate; off, votes decide.")
-    patience: int = setting(16, "Candidates of a chunk that may fail before the rest are dropped.", low=1)
+    least_votes: float = setting(0.6, "The least sum of normalised scores that is verified.")
+    patience: int = setting(8, "Candidates of a chunk that may fail before the rest are dropped.", low=1)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from cbcd.core.settings.fields import setting
 
 @dataclass(frozen=True)
 class GlobalSettings:
-    fps: int = setting(2, "Keyframes a second.", choices=(1, 2, 5, 10), stored=True)
+    ref_fps: int = setting(2, "Reference keyframes a second.", choices=(1, 2, 5, 10), stored=True)
+    query_fps: int = setting(1, "Query keyframes a second.", choices=(1, 2, 5, 10))
     bigrams: bool = setting(True, "Index pairs of words; off, the outer word alone.", stored=True)
     ref_words: int = setting(1, "Words assigned to each reference descriptor.", low=1, high=5, stored=True)
     query_words: int = setting(4, "Words assigned to each query descriptor.", low=1, high=8)

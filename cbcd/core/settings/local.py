@@ -7,18 +7,19 @@ from cbcd.core.settings.fields import setting
 
 @dataclass(frozen=True)
 class LocalSettings:
-    fps: int = setting(2, "Keyframes a second.", choices=(1, 2, 5, 10), stored=True)
+    ref_fps: int = setting(2, "Reference keyframes a second.", choices=(1, 2, 5, 10), stored=True)
+    query_fps: int = setting(1, "Query keyframes a second.", choices=(1, 2, 5, 10))
     ref_points: int = setting(
         70, "The most keypoints of a reference keyframe.", low=4, high=4000, stored=True
     )
-    query_points: int = setting(160, "The most keypoints of a query keyframe.", low=4, high=4000)
+    query_points: int = setting(290, "The most keypoints of a query keyframe.", low=4, high=4000)
     ref_fine: bool = setting(False, "Also store the finest octave, which few copies keep.", stored=True)
     skip_repeats: bool = setting(
         True, "Store and look up a keypoint that stays in place only now and then.", stored=True
     )
     probes: int = setting(2, "Coarse cells searched for each query keypoint.", low=1, high=16)
-    distance: float = setting(0.42, "Matches farther than this are dropped; descriptors have norm 1.", high=2)
-    neighbours: int = setting(24, "The most matches kept for each query keypoint.", low=1, high=10_000)
+    distance: float = setting(0.4, "Matches farther than this are dropped; descriptors have norm 1.", high=2)
+    neighbours: int = setting(12, "The most matches kept for each query keypoint.", low=1, high=10_000)
     weighted: bool = setting(True, "Weigh a match by its distance and burstiness; off, count it.")
     hypotheses: int = setting(60, "Voting peaks that RANSAC re-ranks.", low=1, high=10_000)
     burstiness: str = setting(

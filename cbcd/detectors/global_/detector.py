@@ -42,7 +42,7 @@ class GlobalDetector:
         self._orientations = [sift.NAMED[name] for name in settings.orientations]
 
     def fingerprint(self, chunk: Chunk) -> Fingerprints:
-        numbers = keyframes(chunk, self._settings.fps, owned=True)
+        numbers = keyframes(chunk, self._settings.ref_fps, owned=True)
         words = self._words(chunk, numbers, WHOLE, self._settings.ref_words, self._settings.ref_skips)
         keys = self._keys(words, 0)
         ticks = np.repeat(words.frames * (TICKS // FPS), keys.shape[1]).astype(np.uint32)
@@ -51,7 +51,7 @@ class GlobalDetector:
 
     def search(self, chunk: Chunk, windows: Sequence[Window], collection: Collection) -> Findings:
         settings = self._settings
-        numbers = keyframes(chunk, settings.fps, owned=False)
+        numbers = keyframes(chunk, settings.query_fps, owned=False)
         candidates = []
         for view in [Window(0, len(chunk.frames), WHOLE), *windows]:
             inside = [number for number in numbers if view.first <= number < view.last]
@@ -115,7 +115,7 @@ class GlobalDetector:
             times,
             hits.ticks[rows] / TICKS,
             weights,
-            bin_seconds=1 / settings.fps,
+            bin_seconds=1 / settings.ref_fps,
             top=settings.candidates,
             per_ref=3,
             speeds=self._speeds,
@@ -126,7 +126,7 @@ class GlobalDetector:
             x, y = shifts[peak.members].mean(0)
             geometry = view.geometry @ sift.ORIENTATIONS[self._orientations[turn]] @ box(x, y, 1 + x, 1 + y)
             scores = frame_scores(
-                times[peak.members], weights[peak.members], steps=steps, spread=FPS // settings.fps
+                times[peak.members], weights[peak.members], steps=steps, spread=FPS // settings.query_fps
             )
             candidates.append(Candidate(NAME, ref, peak.offset, peak.speed, peak.score, scores, geometry))
         return candidates

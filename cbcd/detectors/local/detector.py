@@ -54,7 +54,7 @@ class LocalDetector:
         self._orientations = [sift.NAMED[name] for name in settings.orientations]
 
     def fingerprint(self, chunk: Chunk) -> Fingerprints:
-        numbers = keyframes(chunk, self._settings.fps, owned=True)
+        numbers = keyframes(chunk, self._settings.ref_fps, owned=True)
         keypoints, _ = self._keypoints(chunk, numbers, self._settings.ref_points, self._settings.ref_fine)
         cells = self._vocabulary.nearest(keypoints.descriptors)[:, 0]
         place = np.column_stack(
@@ -73,14 +73,16 @@ class LocalDetector:
 
     def search(self, chunk: Chunk, windows: Sequence[Window], collection: Collection) -> Findings:
         settings = self._settings
-        numbers = keyframes(chunk, settings.fps, owned=False)
-        matches = self._match(*self._keypoints(chunk, numbers, settings.query_points, True), collection)
+        numbers = keyframes(chunk, settings.query_fps, owned=False)
+        matches = self._match(
+            *self._keypoints(chunk, numbers, settings.query_points, True, windows), collection
+        )
         peaks = vote(
             matches.groups,
             matches.query_times,
             matches.ref_times,
             matches.votes,
-            bin_seconds=1 / settings.fps,
+            bin_seconds=1 / settings.ref_fps,
             top=settings.hypotheses,
             per_ref=4,
             speeds=self._speeds,
@@ -89,9 +91,11 @@ class LocalDetector:
         return Findings(shortlist(list(filter(None, reranked)), settings.candidates), shows_something(chunk))
 
     def _keypoints(
-        self, chunk: Chunk, numbers: range, most: int, fine: bool
+        self, chunk: Chunk, numbers: range, most: int, fine: bool, windows: Sequence[Window] = ()
     ) -> tuple[usift.Keypoints, np.ndarray]:
-        keypoints = usift.extract(chunk.frames, numbers, most=most, first_octave=0 if fine else 1)
+        keypoints = usift.extract(
+            chunk.frames, numbers, most=most, first_octave=0 if fine else 1, windows=windows
+        )
         tracks, new = track(keypoints, numbers.step)
         return (keypoints[new], tracks[new]) if self._settings.skip_repeats else (keypoints, tracks)
 
@@ -144,7 +148,9 @@ class LocalDetector:
         worth = matches.nearness[rows[first]] * repeats ** _BURST_POWER[self._settings.burstiness]
         ref_number, turn = divmod(peak.ref, len(self._orientations))
         orientation, times = sift.ORIENTATIONS[self._orientations[turn]], matches.query_times[rows]
-        scores = frame_scores(times, (worth / repeats)[which], steps=steps, spread=FPS // self._settings.fps)
+        scores = frame_scores(
+            times, (worth / repeats)[which], steps=steps, spread=FPS // self._settings.query_fps
+        )
         seen_at = project(orientation, matches.query_points[rows, :2])
         points = np.column_stack([times, seen_at, matches.ref_times[rows], matches.ref_points[rows, :2]])
         return Candidate(

@@ -1,0 +1,37 @@
+"""Train the packaged model: fingerprints on one folder, and the confidence on other footage."""
+
+import argparse
+from pathlib import Path
+
+from cbcd.cli.console import progress_bar
+from cbcd.core.model import PACKAGED, save_part
+from cbcd.edits.sources import survey
+from cbcd.training.calibration import fit_calibration, gather_examples
+from cbcd.training.model import train_fingerprints
+from pipelines.command import run_recipe
+
+FINGERPRINT_SEED, QUERY_SEED = 0, 1
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--train", type=Path, required=True, help="footage for words, codebooks and filters")
+    parser.add_argument(
+        "--tuning", type=Path, required=True, help="a folder with reference, other and speech"
+    )
+    parser.add_argument("--calibration-only", action="store_true", help="keep the detectors' parts")
+    arguments = parser.parse_args()
+    if not arguments.calibration_only:
+        with progress_bar("Training") as progress:
+            sources, _ = survey([arguments.train])
+            train_fingerprints(sources, PACKAGED, seed=FINGERPRINT_SEED, jobs=None, progress=progress)
+    references, other, speech = ([arguments.tuning / pool] for pool in ("reference", "other", "speech"))
+    with progress_bar("Calibrating") as progress:
+        examples = gather_examples(
+            PACKAGED, references, other, speech, seed=QUERY_SEED, jobs=None, progress=progress
+        )
+        save_part(PACKAGED, "calibration", fit_calibration(list(examples), present=None))
+
+
+if __name__ == "__main__":
+    run_recipe(main)
