@@ -16,6 +16,7 @@ from cbcd.evaluation.summary import miss_rate
 from cbcd.report.evaluation import write_evaluation
 from eval.peers.search import Measured
 from eval.systems import System, measure
+from eval.tables import markdown_table
 from pipelines.experiment import Workplace
 from pipelines.saved import save_text
 
@@ -73,7 +74,8 @@ def compare(
             write_evaluation(folder / f"{own.name}-{system.name}.html", own.truth, [evaluation])
             rows.append({"Set": own.name, "System": system.name, **_cells(evaluation, measured)})
             minutes = measured.reference_hours * 60
-            text = f"{_markdown(rows)}\n\n{method}References: {minutes:.1f} minutes.{_LEGEND}"
+            table = markdown_table(list(rows[0]), (list(row.values()) for row in rows))
+            text = f"{table}\n{method}References: {minutes:.1f} minutes.{_LEGEND}"
             save_text(folder / "table.md", text)
     return text
 
@@ -118,8 +120,3 @@ def _picture(query_id: str) -> str:
 
 def _per_minute(cost: float | None) -> str:
     return "-" if cost is None else f"{60 * cost:.2f}"
-
-
-def _markdown(rows: list[dict[str, str]]) -> str:
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -21,7 +21,7 @@ def clips(footage: Path, pool: str, part: str) -> list[Path]:
     files = sorted(path for path in (footage / pool).iterdir() if path.is_file())
     if pool == "speech":
         return files[PARTS.index(part) :: 2]
-    series = _series(footage)
+    series = read_series(footage)
     return [path for path in files if _part_of(series.get(f"{pool}/{path.name}") or path.stem) == part]
 
 
@@ -35,7 +35,8 @@ def link_part(footage: Path, part: str, folder: Path) -> None:
             link.symlink_to(path.resolve())
 
 
-def _series(footage: Path) -> dict[str, str]:
+def read_series(footage: Path) -> dict[str, str]:
+    """The series of each ``pool/name`` that ``sources.csv`` lists."""
     if not (footage / "sources.csv").exists():
         return {}
     with (footage / "sources.csv").open(encoding="utf-8-sig", newline="") as file:

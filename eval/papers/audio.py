@@ -10,7 +10,7 @@ import numpy as np
 
 from cbcd.core.chunk import Chunk
 from cbcd.core.model import PACKAGED
-from cbcd.core.settings import Config, Settings
+from cbcd.core.settings import Config, Settings, read_config
 from cbcd.core.timeline import QUERY_CHUNK, REF_CHUNK, REF_OVERLAP, SAMPLE_RATE
 from cbcd.detectors import load_detector
 from cbcd.detectors.audio.evidence import best_run
@@ -18,16 +18,10 @@ from cbcd.edits.sound import EDITS, change_speed, edit_sound
 from cbcd.media.read import probe, read_chunks
 from cbcd.store.memory import collect
 from eval.footage import clips
-from eval.papers.tables import markdown_table
+from eval.systems import PAPER
+from eval.tables import markdown_table
 
-PAPER_HASH = {
-    "hash": "paper",
-    "frame_seconds": 0.0256,
-    "context_seconds": 0,
-    "posting_seconds": 0.01,
-    "skip_steady": False,
-    "max_speed": 1,
-}
+PAPER_HASH = read_config(PAPER)["audio"]
 _METHODS: dict[str, Config] = {
     "Paper's hash, votes": {"audio": PAPER_HASH, "verify": {"enabled": False}},
     "Our hash, votes": {"verify": {"enabled": False}},

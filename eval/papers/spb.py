@@ -16,11 +16,11 @@ from cbcd.media.read import read_clip
 from cbcd.training.spb import PAIRS, ROUNDS, filter_choices
 from cbcd.training.spb_boosting import RATE, Pairs, Round, boost, pair_cells
 from cbcd.training.spb_pairs import draw_pairs, read_footage
-from eval.footage import _series, clips
+from eval.footage import clips, read_series
 from eval.papers.spb_baselines import asymmetric_boost, differential_block_luminance, sign_of_cgo
 from eval.papers.spb_distortions import SOURCE_FPS, versions
 from eval.papers.spb_plots import plot_rocs, plot_training_errors
-from eval.papers.tables import markdown_table
+from eval.tables import markdown_table
 
 Size = tuple[int, int]
 SMALL, QVGA = (SIDE, SIDE), (240, 320)
@@ -148,7 +148,7 @@ def _boosted(rounds: list[Round], bits: int) -> Callable[[np.ndarray], np.ndarra
 
 def _test_features(footage: Path) -> dict[Size, dict[str, list[np.ndarray]]]:
     """Features of each version of the reserved clips. One clip stands for a series: the rest look alike."""
-    series, rng = _series(footage), np.random.default_rng(0)
+    series, rng = read_series(footage), np.random.default_rng(0)
     paths = [path for pool in ("reference", "other") for path in clips(footage, pool, "reserved")]
     features: dict[Size, dict[str, list[np.ndarray]]] = {SMALL: {}, QVGA: {}}
     for path in {series.get(f"{p.parent.name}/{p.name}") or p.stem: p for p in paths}.values():

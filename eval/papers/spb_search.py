@@ -26,7 +26,7 @@ from cbcd.media.read import probe, read_chunks, read_clip
 from cbcd.store.memory import collect
 from eval.footage import clips
 from eval.papers.spb_distortions import EDITS, SOURCE_FPS, resample, to_grey
-from eval.papers.tables import markdown_table
+from eval.tables import markdown_table
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "Default: both features, 32 bits, motion": {},

@@ -1,4 +1,4 @@
-"""Markdown tables for the experiments."""
+"""Markdown tables for the experiments and benchmarks."""
 
 from collections.abc import Iterable, Sequence
 
