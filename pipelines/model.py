@@ -30,7 +30,7 @@ def main() -> None:
         examples = gather_examples(
             PACKAGED, references, other, speech, seed=QUERY_SEED, jobs=None, progress=progress
         )
-        save_part(PACKAGED, "calibration", fit_calibration(list(examples), present=None))
+        save_part(PACKAGED, "calibration", fit_calibration(examples, present=None))
 
 
 if __name__ == "__main__":

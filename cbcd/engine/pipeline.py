@@ -25,7 +25,7 @@ class Pipeline:
     def fingerprint(self, chunk: Chunk) -> Fingerprints:
         parts = [detector.fingerprint(chunk) for detector in self._detectors.values()]
         sequences = {name: array for part in parts for name, array in part.sequences.items()}
-        if self.needs_picture and len(chunk.frames):
+        if self._settings.uses_thumbnails and len(chunk.frames):
             sequences[thumbnails.NAME] = thumbnails.pack(chunk)
         postings = {name: rows for part in parts for name, rows in part.postings.items()}
         return Fingerprints(chunk.start, chunk.seconds, postings, sequences)

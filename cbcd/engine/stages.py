@@ -77,18 +77,13 @@ def _search_once(
     result.findings = result.findings or findings
     with result.timing("fusion"):
         groups = agree({name: found.candidates for name, found in findings.items()}, settings.fusion)
-        groups = [
-            group
-            for group in groups
-            if group.ref not in result.verified or not result.verified[group.ref].pieces
-        ]
+        known = {ref for ref, found in result.verified.items() if found.pieces}
+        groups = [group for group in groups if group.ref not in known]
         result.groups += groups
         verified: dict[int, Verified] = {}
         if settings.verify.enabled:
             comparer = findings["audio"].compare_sound if "audio" in findings else None
-            verified = Verifier(chunk.frames, result.windows, comparer, collection).verify(
-                groups, settings.verify
-            )
+            verified = Verifier(chunk.frames, result.windows, comparer, collection).verify(groups, settings)
             pieces = [
                 (ref, piece, votes_for(piece, [group for group in groups if group.ref == ref]))
                 for ref, found in verified.items()

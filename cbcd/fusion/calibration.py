@@ -1,6 +1,8 @@
-"""From evidence to log-odds that a match is a copy: a logistic model for each kind of match."""
+"""From evidence to the log-odds that a match is a copy, by a small fitted model for each kind of match."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
+from math import asinh, log, sqrt
 from typing import Literal
 
 import numpy as np
@@ -9,31 +11,51 @@ from cbcd.core.model import Arrays
 from cbcd.core.results import Match
 from cbcd.core.settings.fusion import ProfileSettings
 
-Kind = Literal["picture", "sound", "votes"]
-Evidence = Mapping[str, float]
+Kind = Literal["picture", "sound", "codes", "votes"]
+"""Verified on thumbnails; verified on sound; SPB's own comparison, without thumbnails; not verified."""
+
+_GROWTH = 0.4
+"""The odds fall with this power of the index's size, beyond the size that they were fitted at. It is under 1
+since only the best few candidates are verified, however many references there are."""
+_MOST_FUSED = 30.0
+"""More votes than this come from any long lookalike too."""
 
 
 def _sharp(correlation: float) -> float:
     """Spreads out the correlations near 1, where copies and lookalikes part."""
-    return -np.log(1.03 - correlation)
+    return -log(1.03 - correlation)
 
 
-FEATURES: dict[Kind, dict[str, Callable[[Evidence], float]]] = {
+def _log(value: float, least: float) -> float:
+    return log(max(value, 0) + least)
+
+
+FEATURES: dict[Kind, dict[str, Callable[[float], float]]] = {
     "picture": {
-        "similarity": lambda e: _sharp(e["similarity"]),
-        "shared_change": lambda e: np.arcsinh(e["shared_change"]),
+        **dict.fromkeys(("similarity", "likeness", "fine_likeness"), _sharp),
+        **dict.fromkeys(("worst_part", "middle_part", "best_part"), _sharp),
+        **dict.fromkeys(("change", "step_change", "usual_step", "lesser_change", "timing"), float),
+        **dict.fromkeys(("moving_agreement", "step_agreement", "differing_area"), float),
+        **dict.fromkeys(("shared_change", "shared_steps"), lambda value: asinh(value / 2)),
+        **dict.fromkeys(("agreeing_blocks", "conflicting_blocks"), partial(_log, least=0.3)),
+        **dict.fromkeys(("query_change", "ref_change", "differing_motion"), partial(_log, least=0.008)),
+        **dict.fromkeys(("pairs", "visible"), log),
+        "agreeing_detail": sqrt,
+        "margin": partial(_log, least=0.03),
+        "speed": lambda speed: float(abs(speed - 1) > 0.03),
+        "fused": lambda score: _log(min(score, _MOST_FUSED), 0.5),
     },
-    "sound": {
-        "nats": lambda e: np.log(max(e["nats"], 1)),
-    },
-    "votes": {
-        "fused": lambda e: np.log(e["fused"] + 0.1),
-    },
+    "sound": {"nats": partial(_log, least=1)},
+    "codes": {"code_score": partial(_log, least=1)},
+    "votes": {"fused": partial(_log, least=0.1)},
 }
+"""The evidence that each model reads, and how each number is scaled."""
+
+_TELLTALES: dict[str, Kind] = {"similarity": "picture", "nats": "sound", "code_score": "codes"}
 
 
 def kind_of(match: Match) -> Kind:
-    return "picture" if "similarity" in match.evidence else "sound" if "nats" in match.evidence else "votes"
+    return next((kind for name, kind in _TELLTALES.items() if name in match.evidence), "votes")
 
 
 def leeway(match: Match) -> tuple[float, float]:
@@ -48,14 +70,16 @@ def fused_score(votes: Mapping[str, float], profile: ProfileSettings) -> float:
 
 
 def features(match: Match, profile: ProfileSettings) -> np.ndarray:
-    evidence = {**match.evidence, "fused": fused_score(match.votes, profile)}
-    return np.array([feature(evidence) for feature in FEATURES[kind_of(match)].values()])
+    evidence = {**match.evidence, "speed": match.speed, "fused": fused_score(match.votes, profile)}
+    return np.array([scaled(evidence[name]) for name, scaled in FEATURES[kind_of(match)].items()])
 
 
 def log_odds(match: Match, profile: ProfileSettings, calibration: Arrays) -> float:
-    """More references bring more chance matches, so the odds fall once the index outgrows the fitted one."""
-    kind = kind_of(match)
-    growth = np.log(max(1.0, match.evidence["index_seconds"] / float(calibration["index_seconds"])))
-    return float(
-        features(match, profile) @ calibration[f"{kind}_weights"] + calibration[f"{kind}_bias"] - growth
+    """A linear term in the features, plus a layer of rectified units, which only pictures have any of."""
+    names = ("weights", "bias", "hidden_weights", "hidden_bias", "output", "index_seconds")
+    weights, bias, hidden, hidden_bias, output, seconds = (
+        calibration[f"{kind_of(match)}_{n}"] for n in names
     )
+    values, growth = features(match, profile), max(1.0, match.evidence["index_seconds"] / float(seconds))
+    fitted = values @ weights + bias + np.maximum(values @ hidden + hidden_bias, 0) @ output
+    return float(fitted - _GROWTH * log(growth))

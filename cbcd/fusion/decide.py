@@ -12,14 +12,14 @@ import numpy as np
 from cbcd.core.model import Arrays
 from cbcd.core.results import Copy, Match
 from cbcd.core.settings import MODALITIES, Settings
-from cbcd.fusion.calibration import kind_of, log_odds
+from cbcd.fusion.calibration import kind_of, leeway, log_odds
 
 _SAME_LINE = 0.6
 """Seconds by which two matches may disagree about the reference time, where they meet, and be one copy."""
 _GAP = 3.0
 """A lapse this long inside a copy doesn't end it."""
-_CREDIBLE = -1.0
-"""Log-odds from which a match adds to a copy's extent, its confidence and what was copied."""
+_CREDIBLE, _UNLIKELY = -1.0, -3.0
+"""Log-odds from which a match adds to a copy's extent; and to its confidence and what was copied."""
 _SHORTEST = 0.3
 _SOUND_TRIM = 0.7
 """Seconds by which sound may overrun the picture's boundary without moving it: a cut is more exact."""
@@ -53,10 +53,30 @@ def decide(
     by_ref = defaultdict(list)
     for match in matches:
         by_ref[match.ref_id].append((log_odds(match, settings.active_profile, calibration), match))
-    found = [_to_copy(query_id, claim) for scored in by_ref.values() for claim in _exclusive(_joined(scored))]
+    found = [
+        _to_copy(query_id, claim)
+        for scored in by_ref.values()
+        for claim in _exclusive(_joined(_pinned(scored)))
+    ]
     found.sort(key=lambda copy: (copy.query_start, -copy.score, copy.ref_id))
     threshold = settings.active_profile.threshold
     return [c for c in found if c.score >= threshold], [c for c in found if c.score < threshold]
+
+
+def _pinned(scored: list[tuple[float, Match]]) -> list[tuple[float, Match]]:
+    """Moves a still picture, which fits many moments, onto the line of a more exact match beside it."""
+    pinned: list[tuple[float, Match]] = []
+    for odds, match in sorted(scored, key=lambda item: (sum(leeway(item[1])), -item[0])):
+        earlier, later = leeway(match)
+        for other_odds, other in pinned if earlier + later > _SAME_LINE else ():
+            shift = (other.speed - match.speed) * match.query_start + other.offset - match.offset
+            near = other.query_start - _GAP < match.query_end and match.query_start < other.query_end + _GAP
+            if near and other_odds >= _CREDIBLE and -earlier - _SAME_LINE <= shift <= later + _SAME_LINE:
+                evidence = match.evidence | dict(zip(("earlier", "later"), leeway(other), strict=True))
+                match = replace(match, offset=other.offset, speed=other.speed, evidence=evidence)
+                break
+        pinned.append((odds, match))
+    return pinned
 
 
 def _joined(scored: list[tuple[float, Match]]) -> list[_Claim]:
@@ -94,7 +114,7 @@ def _odds(claim: _Claim) -> float:
     """The best part's log-odds, raised by the best of the other kind: picture and sound err apart."""
     best = {kind_of(match): odds for odds, match in reversed(claim.parts)}
     first, *others = sorted(best.values(), reverse=True)
-    return first + sum(max(0.0, odds - 4 * _CREDIBLE) for odds in others)
+    return first + sum(max(0.0, odds - _UNLIKELY) for odds in others)
 
 
 def _exclusive(claims: list[_Claim]) -> list[_Claim]:
@@ -112,7 +132,7 @@ def _exclusive(claims: list[_Claim]) -> list[_Claim]:
 
 
 def _to_copy(query_id: str, claim: _Claim) -> Copy:
-    parts = [match for odds, match in claim.parts if odds >= 4 * _CREDIBLE] or [claim.parts[0][1]]
+    parts = [match for odds, match in claim.parts if odds >= _UNLIKELY] or [claim.parts[0][1]]
     seen = [match for match in parts if match.region]
     heard = any(not match.region or "audio" in match.votes for match in parts)
     start, stop = claim.start, claim.stop
@@ -122,7 +142,11 @@ def _to_copy(query_id: str, claim: _Claim) -> Copy:
             first if 0 < first - start < _SOUND_TRIM else start,
             last if 0 < stop - last < _SOUND_TRIM else stop,
         )
-    ref_start, ref_end = max(0.0, claim.ref_time(start)), claim.ref_time(stop)
+    # A still picture may come from anywhere in the stretch that shows it, so that whole stretch is named.
+    earlier, later = min((leeway(match) for match in parts), key=sum)
+    if max(earlier, later) < (stop - start) / 2:
+        earlier = later = 0.0
+    ref_start, ref_end = max(0.0, claim.ref_time(start) - earlier), claim.ref_time(stop) + later
     look = seen[0] if seen else parts[0]
     return Copy(
         query_id,

@@ -13,12 +13,12 @@ FLOOR = 0.15
 """The similarity under which a pair counts for nothing. Unrelated pictures seldom reach it."""
 _WORST = 1.02 - FLOOR
 """The misfit of unrelated pictures; a perfect fit keeps a little, so that ratios stay finite."""
-_SLOWEST, _FASTEST = 0.75, 1.33
+_SLOWEST, _FASTEST = 0.78, 1.29
 _OFFSET_STEP = 0.1
-_SPEED_GAIN = 0.04
-"""Another speed than 1 must remove this share of what dissimilarity is left."""
-_AS_GOOD = 1.015
-"""Misfits within this ratio can't be told apart."""
+_SPEED_GAIN, _SHORT_SPEED_GAIN = 0.05, 0.5
+"""Another speed than 1 must remove this share of what dissimilarity is left, and that over the seconds."""
+_AS_GOOD, _ROUNDING = 1.022, 0.003
+"""Misfits within that ratio, and that much more, can't be told apart."""
 _ELSEWHERE = 1.2
 """Seconds from the best line at which another counts as a different place."""
 
@@ -77,7 +77,11 @@ class Similarities:
         through = np.concatenate([line.at(middle) + near for line in (guess, plain)])
         other = self._best_of(np.arange(_SLOWEST, _FASTEST, step), through, middle)
         other = self._sharpened(other, middle, step)
-        return other if self.misfit(other) < (1 - _SPEED_GAIN) * self.misfit(plain) else plain
+        return (
+            other
+            if self.misfit(other) < (1 - _SPEED_GAIN - _SHORT_SPEED_GAIN / span) * self.misfit(plain)
+            else plain
+        )
 
     def margin(self, line: Line) -> float:
         """How much worse the best line elsewhere in these thumbnails is, as the log of a ratio."""
@@ -87,7 +91,7 @@ class Similarities:
     def leeway(self, line: Line) -> tuple[float, float]:
         """The seconds by which the line could lie earlier, and later, and fit as well."""
         shifts, ratios = self._rivals(line)
-        alike = shifts[ratios < _AS_GOOD]
+        alike = shifts[ratios < _AS_GOOD + _ROUNDING / self.misfit(line)]
         return float(-alike.min(initial=0)), float(alike.max(initial=0))
 
     def _rivals(self, line: Line) -> tuple[np.ndarray, np.ndarray]:

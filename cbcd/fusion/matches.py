@@ -17,6 +17,7 @@ from cbcd.fusion.segments import best_segment
 
 _SAME_LINE = 1.0
 _STILL_MARGIN = 0.1
+"""A picture whose line beats other places in the reference by less than this hardly changes."""
 
 
 def localise(group: Group, settings: FusionSettings) -> Piece:
@@ -48,6 +49,8 @@ def to_match(piece: Piece, votes: dict[str, float], ref: int, collection: Collec
     evidence = {**piece.evidence, "index_seconds": float(collection.durations.sum())}
     start = max(piece.first / FPS, -line.offset / line.speed)
     stop = min(piece.last / FPS, (ref_seconds - line.offset) / line.speed)
+    if "later" in evidence:
+        evidence["later"] = float(min(evidence["later"], max(0, ref_seconds - line.at(stop))))
     offset = line.offset - line.speed * chunk.start
     match = Match(
         collection.ids[ref],

@@ -1,87 +1,123 @@
 """What a stretch of paired textures says about being a copy.
 
 Looking alike is not enough: the same room on another day looks alike, and so does a shared logo. A copy also
-*changes* alike, and where it differs from the reference, the query shows something laid over it.
+*changes* alike, and where it differs from the reference, something still has been laid over it.
 """
 
 import numpy as np
 
-from cbcd.fusion.alignment import local_agreement, products
-from cbcd.fusion.textures import RefTextures, filtered, is_flat, visible
+from cbcd.fusion.alignment import local_agreement, products, trust
+from cbcd.fusion.textures import blur_matrix, filtered, is_flat, paired, similarity
 from cbcd.fusion.thumbnails import SIDE
 from cbcd.fusion.tracing import PictureTrace
 
 _BLOCK = 6
 _POOL = np.kron(np.eye(SIDE // _BLOCK), np.ones(_BLOCK) / _BLOCK).astype(np.float32)
-_CHANGE_NOISE = 0.02
-"""The mean square of a block's change that compression alone may cause."""
+_SOFTEN = blur_matrix(1.0)
+_NOISE, _MEAN_NOISE = 0.02, 0.004
+"""The mean square of change that compression alone may cause: in one block, and over many."""
 _AGREES = 0.55
+_y, _x = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j].astype(np.float32)
 
 
-def picture_evidence(trace: PictureTrace, pairs: np.ndarray, textures: RefTextures) -> dict[str, float]:
+def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]:
     """Named measurements over those of the trace's pairs that show something; empty if none does."""
-    pairs = pairs[~is_flat(trace.ref[pairs]) & ~is_flat(trace.query[pairs])]
+    pairs = pairs[~is_flat(trace.ref[pairs] * trace.mask) & ~is_flat(trace.query[pairs] * trace.mask)]
     if not len(pairs):
         return {}
-    mask = visible(trace.geometry)
-    query, ref = trace.query[pairs] * mask, trace.ref[pairs] * mask
-    return {
-        "pairs": float(len(pairs)),
-        "similarity": float(trace.similarities[pairs].mean()),
+    query, ref = trace.query[pairs] * trace.mask, trace.ref[pairs] * trace.mask
+    sums, trusted = products(query, ref), trust(query, ref, trace.mask) ** 2
+    agreement = local_agreement(sums)
+    ours, theirs = _inner_change(query), _inner_change(ref)
+    means = np.array([query.mean(0), ref.mean(0)])
+    measured = {
+        "pairs": len(pairs),
+        "similarity": trace.similarities[pairs].mean(),
+        "likeness": _correlation(query, ref),
+        "fine_likeness": _correlation(*(means - filtered(means, _SOFTEN)) * trusted),
         "margin": trace.margin,
         "earlier": trace.leeway[0],
         "later": trace.leeway[1],
-        "visible": float(mask.mean()),
-        **_appearance(query, ref),
-        **_change(query, ref),
+        "visible": trace.mask.mean(),
+        **_parts(agreement.ravel(), sums[2].ravel()),
+        **_change_by_place(ours, theirs, filtered(agreement, _POOL), filtered(trace.mask, _POOL) > 0.5),
+        **_change_by_time(ours, theirs, trusted),
     }
+    return {name: float(value) for name, value in measured.items()}
 
 
-def _appearance(query: np.ndarray, ref: np.ndarray) -> dict[str, float]:
-    sums = products(query, ref)
-    agreement, detail = local_agreement(sums).ravel(), sums[2].ravel()
+def _parts(agreement: np.ndarray, detail: np.ndarray) -> dict[str, float]:
+    """How well the worst tenth of the reference's detail agrees, its middle, and its best fifth."""
     order = np.argsort(agreement)
-    low, middle, high = agreement[
-        order[np.searchsorted(detail[order].cumsum(), detail.sum() * np.array([0.1, 0.5, 0.8]))]
-    ]
+    at = np.searchsorted(detail[order].cumsum(), detail.sum() * np.array([0.1, 0.5, 0.8]))
+    parts = dict(zip(("worst_part", "middle_part", "best_part"), agreement[order[at]], strict=True))
+    return parts | {"agreeing_detail": detail[agreement > _AGREES].sum() / detail.size}
+
+
+def _change_by_place(
+    ours: np.ndarray, theirs: np.ndarray, agreement: np.ndarray, shown: np.ndarray
+) -> dict[str, float]:
+    """Block by block. One that disagrees and moves is another take; one that lies still is an overlay."""
+    both, own, other = _block_products(ours, theirs)
+    shared = ((both / np.sqrt((own + _NOISE) * (other + _NOISE))) ** 5).sum()
+    both, own, other = both.mean(0), own.mean(0), other.mean(0)
+    alike = both / np.sqrt((own + _MEAN_NOISE) * (other + _MEAN_NOISE))
+    moving = np.minimum(own, other) / (np.minimum(own, other) + _NOISE)
+    shown = shown if shown.any() else ~shown
+    differing = shown * np.clip((np.quantile(agreement[shown], 0.75) - agreement - 0.1) / 0.4, 0, 1)
+    unrest = np.maximum(own - np.quantile(own[shown], 0.3), 0)
     return {
-        "likeness": _correlation(query, ref),
-        "worst_part": float(low),
-        "middle_part": float(middle),
-        "best_part": float(high),
-        "agreeing_detail": float(detail[agreement > _AGREES].sum() / detail.size),
+        "change": _correlation(ours, theirs),
+        "shared_change": shared,
+        "query_change": own.mean(),
+        "ref_change": other.mean(),
+        "moving_agreement": (alike * moving).sum() / (moving.sum() + 0.5),
+        "agreeing_blocks": (alike.clip(0) ** 4).sum(),
+        "conflicting_blocks": (moving * np.clip(0.6 - alike, 0, 1)).sum(),
+        "differing_area": differing.sum() / shown.sum(),
+        "differing_motion": (differing * unrest).sum() / (differing.sum() + 0.5),
     }
 
 
-def _change(query: np.ndarray, ref: np.ndarray) -> dict[str, float]:
-    slopes = np.gradient((query.mean(0) + ref.mean(0)) / 2)
-    ours, theirs = query - query.mean(0), ref - ref.mean(0)
-    raw = _correlation(ours, theirs)
-    # A shaking camera, or a pan at another time, moves the whole picture: that says nothing.
-    ours, theirs = _without_drift(ours, slopes), _without_drift(theirs, slopes)
-    both, own, other = (filtered(product, _POOL) for product in (ours * theirs, ours * ours, theirs * theirs))
-    blocks = both / np.sqrt((own + _CHANGE_NOISE) * (other + _CHANGE_NOISE))
-    moving = np.minimum(own, other) / (np.minimum(own, other) + 3 * _CHANGE_NOISE)
+def _change_by_time(ours: np.ndarray, theirs: np.ndarray, trusted: np.ndarray) -> dict[str, float]:
+    """Pair by pair. One shared event, such as a caption that slides in, must not pass for a shared video."""
     steps = np.diff(ours, axis=0), np.diff(theirs, axis=0)
-    return {
-        "change": raw,
-        "inner_change": _correlation(ours, theirs),
-        "quick_change": _correlation(*steps),
-        "shared_change": float((np.clip(blocks, -1, 1) ** 5).sum()),
-        "moving_agreement": float((blocks * moving).sum() / (moving.sum() + 2)),
-        "moving_blocks": float(moving.sum()),
-        "query_change": float(own.mean()),
-        "ref_change": float(other.mean()),
+    both, own, other = _block_products(*steps)
+    alike, moving = both / np.sqrt((own + _NOISE) * (other + _NOISE)), np.minimum(own, other)
+    moving = moving / (moving + 3 * _NOISE)
+    measured = {
+        "step_change": _correlation(steps[0] * trusted, steps[1] * trusted),
+        "shared_steps": (alike**5).sum(),
+        "step_agreement": (alike * moving).sum() / (moving.sum() + 2),
+        **dict.fromkeys(("usual_step", "lesser_change", "timing"), 0.0),
+    }
+    if len(ours) < 3:
+        return measured
+    rows = [(part * trusted).reshape(len(part), -1) for part in (ours, theirs)]
+    main_event = np.linalg.eigh(rows[1] @ rows[1].T)[1][:, -1:]
+    crossed = similarity(ours, theirs, trusted)
+    mistimed = np.maximum(np.triu(crossed, 2), np.tril(crossed, -2)).max(1)
+    return measured | {
+        "usual_step": np.median(paired(*steps, trusted, noise=_MEAN_NOISE)),
+        "lesser_change": _correlation(*(part - main_event @ (main_event.T @ part) for part in rows)),
+        "timing": (crossed.diagonal() - mistimed).mean(),
     }
 
 
-def _without_drift(changes: np.ndarray, slopes: list[np.ndarray]) -> np.ndarray:
-    """The changes less what a small affine motion of the mean picture explains."""
-    y, x = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j].astype(np.float32)
-    basis = np.array([slope * factor for slope in slopes for factor in (1, x, y)]).reshape(6, -1)
-    rows = changes.reshape(len(changes), -1)
+def _inner_change(textures: np.ndarray) -> np.ndarray:
+    """Each texture less their mean, and less what a small affine motion of that mean explains.
+
+    A shaking camera, or the same pan at another time, moves the whole picture: that says nothing.
+    """
+    mean = textures.mean(0)
+    basis = np.array([slope * factor for slope in np.gradient(mean) for factor in (1, _x, _y)]).reshape(6, -1)
+    rows = (textures - mean).reshape(len(textures), -1)
     weights = np.linalg.solve(basis @ basis.T + 1e-3 * np.eye(6, dtype=np.float32), basis @ rows.T)
-    return (rows - weights.T @ basis).reshape(changes.shape)
+    return (rows - weights.T @ basis).reshape(textures.shape)
+
+
+def _block_products(ours: np.ndarray, theirs: np.ndarray) -> list[np.ndarray]:
+    return [filtered(product, _POOL) for product in (ours * theirs, ours * ours, theirs * theirs)]
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:

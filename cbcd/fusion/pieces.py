@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbcd.core.candidates import SoundTrace
+from cbcd.core.candidates import Candidate, SoundTrace
 from cbcd.core.timeline import FPS
 from cbcd.fusion.lines import Line
 from cbcd.fusion.picture_evidence import picture_evidence
 from cbcd.fusion.segments import best_runs
-from cbcd.fusion.textures import QueryFrames, RefTextures, paired, visible
+from cbcd.fusion.textures import QueryFrames, paired
 from cbcd.fusion.thumbnails import STRIDE
 from cbcd.fusion.tracing import PictureTrace
 
@@ -18,8 +18,11 @@ _PICTURE_COST = 2.5
 """What starting a piece costs, in the units of `picture_gains`: a clear second gains about ten."""
 _FLOORS = (0.3, 0.5)
 _WORST_GAIN = -0.25
+_OTHER_SPEED_COST = 0.12
+"""A slow zoom or pan fits at other speeds too, so of two traces that fit alike, the one at speed 1 wins."""
 _FLAT_GAIN = 0.01
 """Black on both sides extends a piece, but can't make one."""
+_PLAIN = {"change": 0.7, "worst_part": 0.9, "nats": 40, "code_score": 20}
 _SOUND_COST = 8.0
 """In nats."""
 
@@ -37,7 +40,7 @@ class Piece:
     @property
     def is_plain(self) -> bool:
         """Whether it is a copy at a glance, before any calibration."""
-        return self.evidence.get("inner_change", 0) > 0.5 or self.evidence.get("nats", 0) > 40
+        return any(self.evidence.get(name, 0) > least for name, least in _PLAIN.items())
 
 
 def picture_gains(trace: PictureTrace, steps: int) -> np.ndarray:
@@ -48,21 +51,22 @@ def picture_gains(trace: PictureTrace, steps: int) -> np.ndarray:
     level = np.sort(trace.similarities)[-3:].mean()
     floor = float(np.clip(0.6 * level, *_FLOORS))
     gains = np.maximum(np.log((1.03 - floor) / (1.03 - trace.similarities)), _WORST_GAIN)
+    gains -= _OTHER_SPEED_COST * (trace.line.speed != 1) * gains.clip(0)
     gains = np.where(trace.both_flat, _FLAT_GAIN, gains)
     at = np.arange(steps)
     nearest = np.searchsorted((trace.frames[1:] + trace.frames[:-1]) / 2, at)
     return np.where(np.abs(trace.frames[nearest] - at) <= STRIDE / trace.line.speed, gains[nearest], -1.0)
 
 
-def picture_pieces(frames: QueryFrames, ref: RefTextures, traces: Sequence[PictureTrace]) -> list[Piece]:
+def picture_pieces(frames: QueryFrames, traces: Sequence[PictureTrace], ref_seconds: float) -> list[Piece]:
     """Each step goes to the trace that explains it best, if any does."""
     pieces = []
     gains = np.array([picture_gains(trace, len(frames)) for trace in traces])
     for which, first, last in best_runs(gains, _PICTURE_COST):
         trace = traces[which]
         pairs = np.flatnonzero((trace.frames >= first) & (trace.frames < last))
-        if evidence := picture_evidence(trace, pairs, ref):
-            first, last = _boundaries(frames, trace, pairs, ref.seconds)
+        if evidence := picture_evidence(trace, pairs):
+            first, last = _boundaries(frames, trace, pairs, ref_seconds)
             pieces.append(Piece(first, last, trace.line, evidence, trace.geometry))
     return pieces
 
@@ -81,6 +85,19 @@ def sound_pieces(traces: Sequence[SoundTrace]) -> list[Piece]:
         }
         pieces.append(Piece(first, last, Line(trace.offset, trace.speed), evidence))
     return pieces
+
+
+def code_piece(candidate: Candidate) -> Piece:
+    """SPB has compared its codes along the line already; without thumbnails, that stands."""
+    steps = np.flatnonzero(candidate.frame_scores)
+    first, last = (int(steps[0]), int(steps[-1]) + 1) if len(steps) else (0, 0)
+    return Piece(
+        first,
+        last,
+        Line(candidate.offset, candidate.speed),
+        {"code_score": candidate.score},
+        candidate.geometry,
+    )
 
 
 def _boundaries(
@@ -102,7 +119,7 @@ def _boundaries(
 def _cut(frames: QueryFrames, trace: PictureTrace, outwards: np.ndarray, *, open_end: bool) -> int:
     """The last frame before the greatest jump among consecutive frames, going outwards from a copy."""
     textures = frames.textures(trace.geometry, outwards)
-    jumps = 1 - paired(textures[1:], textures[:-1], visible(trace.geometry))
+    jumps = 1 - paired(textures[1:], textures[:-1], trace.mask)
     usual = np.median(np.sort(jumps)[:-1]) if len(jumps) > 1 else 0.3
     if len(jumps) and jumps.max() > min(0.75, (0.4 if open_end else 0.1) + 1.5 * usual):
         return int(outwards[jumps.argmax()])

@@ -16,18 +16,28 @@ _VOTE_CREDIT, _MOST_VOTES = 0.11, 5.0
 """Each doubling of the votes, up to that many, lowers the second by this much."""
 _CROP_PENALTY = 0.07
 """With few pixels in view, aligning alone makes unrelated pictures similar."""
+_ALIGNING_GAIN = 0.02
 _PROMISING = 1.3
 """The votes from which a trial takes more aligning steps."""
 
 
 @dataclass(frozen=True)
 class Probe:
-    """A few frames that resemble the reference under ``geometry``, and by how much."""
+    """A few frames that resemble the reference under ``geometry``, and by how much.
+
+    ``content`` masks out the reference's bars.
+    """
 
     geometry: np.ndarray
+    content: np.ndarray
     line: Line
     frames: np.ndarray
     similarity: float
+
+    @property
+    def mask(self) -> np.ndarray:
+        """The part of the reference to compare."""
+        return visible(self.geometry) * self.content
 
 
 def probe(
@@ -48,24 +58,43 @@ def probe(
     mass = np.cumsum(np.convolve(scores, np.ones(STRIDE))[numbers + STRIDE // 2] ** 2 + 1e-12)
     chosen = np.unique(np.searchsorted(mass, mass[-1] * (np.arange(_PROBES) + 0.5) / _PROBES))
     # Votes from things that stand still may be a second off, so each moment picks its best pair nearby.
-    ours = np.clip(numbers[chosen, None] + np.array([-1, 1]), 0, len(frames) - 1)
-    theirs = thumbs[chosen, None] + np.arange(-2, 3)
-    fits = similarity(
-        frames.textures(geometry, ours.ravel(), coarse=True), ref.textures(theirs.ravel(), coarse=True), mask
-    )
-    moments = np.arange(len(chosen))
-    fits = fits.reshape(*ours.shape, *theirs.shape)[moments, :, moments].reshape(len(chosen), -1)
-    if fits.max() < _HOPELESS:
+    ours = np.clip(numbers[chosen, None] + np.arange(-1, 3), 0, len(frames) - 1)
+    theirs = thumbs[chosen, None] + np.array([0, -1, 1, -2, 2])
+    content = ref.content(thumbs[chosen])
+    numbers, thumbs, fit = _best_pairs(frames, ref, geometry, ours, theirs, mask * content)
+    if fit < _HOPELESS:
         return None
-    effort = 5 if votes > _PROMISING else 2
-    frame, thumb = np.divmod(fits.argmax(1), theirs.shape[1])
-    numbers, thumbs = ours[moments, frame], theirs[moments, thumb]
-    geometry = align(frames, geometry, numbers, ref.textures(thumbs, coarse=True), coarse=True, steps=effort)
-    fine = ref.textures(thumbs)
-    geometry = align(frames, geometry, numbers, fine, coarse=False, steps=effort - 1)
-    query, mask = frames.textures(geometry, numbers), visible(geometry)
-    fits = paired(query, fine, trust(query, fine, mask))
-    level = float(fits.max() + fits.mean()) / 2
-    chance = _UNLIKELY + _CROP_PENALTY * (1 / np.sqrt(mask.mean() + 1e-3) - 1)
+
+    def judged(geometry: np.ndarray) -> Probe:
+        query, mask = frames.textures(geometry, numbers), visible(geometry) * content
+        fits = paired(query, fine, trust(query, fine, mask))
+        level = float(fits.max() + fits.mean()) / 2
+        return Probe(geometry, content, line, numbers[fits >= min(fits.max() / 2, fits.max())], level)
+
+    fine, effort = ref.textures(thumbs), 5 if votes > _PROMISING else 2
+    moved = align(frames, geometry, numbers, ref.textures(thumbs, coarse=True), coarse=True, steps=effort)
+    best = judged(align(frames, moved, numbers, fine, coarse=False, steps=effort - 1))
+    if votes > _PROMISING:
+        # Aligning pairs that are a frame apart can spoil a geometry that was right.
+        unmoved = judged(geometry)
+        best = unmoved if unmoved.similarity > best.similarity - _ALIGNING_GAIN else best
+    chance = _UNLIKELY + _CROP_PENALTY * (1 / np.sqrt(best.mask.mean() + 1e-3) - 1)
     chance -= _VOTE_CREDIT * np.log2(np.clip(votes, 0.7, _MOST_VOTES))
-    return Probe(geometry, line, numbers[fits > fits.max() / 2], level) if level >= chance else None
+    return best if best.similarity >= chance else None
+
+
+def _best_pairs(
+    frames: QueryFrames,
+    ref: RefTextures,
+    geometry: np.ndarray,
+    ours: np.ndarray,
+    theirs: np.ndarray,
+    mask: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """From each row of frames and of thumbnails, the most similar pair; and the best similarity of all."""
+    query = frames.textures(geometry, ours.ravel(), coarse=True)
+    fits = similarity(query, ref.textures(theirs.ravel(), coarse=True), mask)
+    rows = np.arange(len(ours))
+    fits = fits.reshape(*ours.shape, *theirs.shape)[rows, :, rows].reshape(len(rows), -1)
+    frame, thumb = np.divmod(fits.argmax(1), theirs.shape[1])
+    return ours[rows, frame], theirs[rows, thumb], float(fits.max())

@@ -17,6 +17,7 @@ from cbcd.fusion.thumbnails import BLOCK, PERIOD, SIDE
 
 _LEAST_CONTRAST = 0.25
 """In grey levels. Fainter detail is not amplified, as it is mostly rounding."""
+_BAR_NOISE = 3
 LEAST_VISIBLE = 0.12
 """The share of the reference's frame that a copy must show."""
 _FLAT = 0.25
@@ -133,41 +134,27 @@ class RefTextures:
         known, wanted = self._textures[coarse], numbers.tolist()
         if new := sorted(set(wanted) - known.keys()):
             pictures = np.array([self._picture(number) for number in new])
-            textures = texture(pictures, coarse=coarse)
-            _clear_bars(pictures, textures)
-            known.update(zip(new, textures, strict=True))
+            known.update(zip(new, texture(pictures, coarse=coarse), strict=True))
         return np.array([known[number] for number in wanted])
+
+    def content(self, numbers: np.ndarray) -> np.ndarray:
+        """A mask without the flat bars along those thumbnails' sides, and the bars' edges: any video has such."""
+        pictures = np.array([self._picture(number) for number in numbers], np.int16)
+        mask = np.ones((SIDE, SIDE), np.float32)
+        for turns in range(4):
+            turned = np.rot90(pictures, turns, axes=(1, 2))
+            unlike = (np.abs(turned - turned[:, :1, :1]) > _BAR_NOISE).mean((0, 2))
+            depth = int(np.argmax(unlike > 0.12))
+            # A bar ends in an edge along most of its length; a plain background does not.
+            if depth and unlike[depth : depth + 2].max() > 0.7:
+                np.rot90(mask, turns)[: depth + 3] = 0
+        return mask
 
     def _picture(self, number: int) -> np.ndarray:
         block, at = divmod(number, BLOCK)
         if block not in self._blocks:
             self._blocks[block] = thumbnails.load_block(self._collection, self._ref, block)
         return self._blocks[block][at] if at < len(self._blocks[block]) else np.zeros((SIDE, SIDE), np.uint8)
-
-
-@kernel("u1[:,:,:] f4[:,:,:]!")
-def _clear_bars(pictures: np.ndarray, textures: np.ndarray) -> None:
-    """Zeroes the edges of flat bars along a picture's sides, which unrelated videos share."""
-    for number in range(len(pictures)):
-        for side in range(4):
-            # Pixel ``at`` of row ``depth``, counted from that side, is at origin + depth * inward + at * along.
-            inward, along = (SIDE, 1) if side < 2 else (1, SIDE)
-            origin, inward = (inward * (SIDE - 1), -inward) if side % 2 else (0, inward)
-            picture, pattern = pictures[number].ravel(), textures[number].ravel()
-            depth = unlike = 0
-            while depth < SIDE and unlike <= SIDE // 8:
-                unlike = 0
-                for at in range(SIDE):
-                    unlike += (
-                        abs(int(picture[origin + depth * inward + at * along]) - int(picture[origin])) > 1
-                    )
-                depth += 1
-            # A bar ends in an edge along most of its length; a plain background does not.
-            edge = 0
-            for at in range(SIDE if 1 < depth < SIDE else 0):
-                edge += abs(int(picture[origin + depth * inward + at * along]) - int(picture[origin])) > 4
-            for at in range(min(depth + 2, SIDE) * SIDE if edge > 0.7 * SIDE else 0):
-                pattern[origin + at // SIDE * inward + at % SIDE * along] = 0
 
 
 @kernel("u1[:,:,:] i8[:] f8[:,:] i8 i8")

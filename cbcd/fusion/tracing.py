@@ -1,7 +1,7 @@
 """Following a candidate through the pictures: its exact geometry and line, and a score for every frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from cbcd.core.timeline import FPS
 from cbcd.fusion.alignment import align, steadied, trust
 from cbcd.fusion.lines import FLOOR, Line, Similarities, pairs_on
 from cbcd.fusion.probing import Probe
-from cbcd.fusion.textures import LEAST_VISIBLE, QueryFrames, RefTextures, is_flat, paired, similarity, visible
+from cbcd.fusion.textures import LEAST_VISIBLE, QueryFrames, RefTextures, is_flat, paired, similarity
 from cbcd.fusion.thumbnails import PERIOD, STRIDE
 
 _NEAR, _FAR = 3.0, 150.0
@@ -29,12 +29,13 @@ _CHANGE_SECONDS, _CHANGE_NOISE, _CHANGE_WEIGHT = 0.8, 0.004, 0.7
 class PictureTrace:
     """The query against the reference along one line. Each thumbnail on it is paired with its frame.
 
-    ``margin`` says how much better this line is than any other place in the reference, and ``leeway`` by how
+    ``mask`` is the part of the reference that is compared. ``margin`` says how much better this line is than any other place in the reference, and ``leeway`` by how
     many seconds earlier and later it could lie and fit as well, as it can in a still picture.
     ``similarities`` leave out what seems laid over the copy, and ``whole_similarities`` don't.
     """
 
     geometry: np.ndarray
+    mask: np.ndarray
     line: Line
     margin: float
     leeway: tuple[float, float]
@@ -70,37 +71,45 @@ def trace(
 
     An anchor, such as the sound's line, wins a near tie.
     """
-    geometry, line = found.geometry, found.line
     numbers = _likely_frames(frames, ref, found, known)
-    line = _compare(frames, ref, geometry, numbers, line, _NEAR + np.ptp(numbers) / FPS * _DRIFT).best_line(
-        line, _NEAR
+    reach = _NEAR + np.ptp(numbers) / FPS * _DRIFT
+    found = _realigned(
+        frames, ref, found, _compare(frames, ref, found, numbers, reach).best_line(found.line, _NEAR), numbers
     )
-    geometry = _realign(frames, ref, geometry, line, numbers)
-    matrix = _compare(frames, ref, geometry, numbers, line, _NEAR + 1)
-    near = line = matrix.best_line(line, _NEAR)
+    matrix = _compare(frames, ref, found, numbers, _NEAR + 1)
+    line = near = matrix.best_line(found.line, _NEAR)
     if matrix.margin(line) < _CLEAR_MARGIN and (anchors or found.similarity > _CLEAR_PROBE):
-        matrix = _compare(frames, ref, geometry, numbers, line, _FAR)
-        rivals = [near, matrix.best_line(line, min(_FAR, ref.count * PERIOD)), *anchors]
+        matrix = _compare(frames, ref, found, numbers, _FAR)
+        rivals = [near, matrix.best_line(line, min(_FAR, ref.seconds)), *anchors]
         line = min(rivals, key=lambda other: matrix.misfit(other) / _ANCHOR_SLACK ** (other in anchors))
-        if abs(line.offset - near.offset) > PERIOD:
-            geometry = _realign(frames, ref, geometry, line, numbers)
+    if abs(line.offset - found.line.offset) > PERIOD / 2:
+        found = _realigned(frames, ref, found, line, numbers)
 
     thumbs, numbers = pairs_on(line, len(frames), ref.count)
-    if not len(thumbs) or visible(geometry).mean() < LEAST_VISIBLE:
+    if not len(thumbs) or (mask := found.mask).mean() < LEAST_VISIBLE:
         return None
     theirs = ref.textures(thumbs)
-    query, mask = _partners(frames, geometry, numbers, theirs)
-    fits = (paired(query, theirs, part) for part in (mask, visible(geometry)))
+    query, trusted = _partners(frames, found, numbers, theirs)
+    fits = (paired(query, theirs, part) for part in (trusted, mask))
     return PictureTrace(
-        geometry, line, matrix.margin(line), matrix.leeway(line), numbers, thumbs, query, theirs, *fits
+        found.geometry,
+        mask,
+        line,
+        matrix.margin(line),
+        matrix.leeway(line),
+        numbers,
+        thumbs,
+        query,
+        theirs,
+        *fits,
     )
 
 
 def _partners(
-    frames: QueryFrames, geometry: np.ndarray, numbers: np.ndarray, ref: np.ndarray
+    frames: QueryFrames, found: Probe, numbers: np.ndarray, ref: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The query's texture for each of the reference's, and the mask of where they can be trusted."""
-    query, mask = frames.textures(geometry, numbers), visible(geometry)
+    query, mask = frames.textures(found.geometry, numbers), found.mask
     fits = paired(query, ref, mask)
     good = fits >= min(0.6 * fits.max(), fits.max())
     mask = trust(query[good], ref[good], mask)
@@ -108,7 +117,7 @@ def _partners(
     # A dropped frame, or fast motion between two frames: the neighbour may be the better partner.
     for step in (-1, 1):
         weak = np.flatnonzero(beside & (fits < 0.8 * fits.max()))
-        other = frames.textures(geometry, numbers[weak] + step)
+        other = frames.textures(found.geometry, numbers[weak] + step)
         other_fits = paired(other, ref[weak], mask)
         better = other_fits > fits[weak] + 0.05
         query[weak[better]], fits[weak[better]] = other[better], other_fits[better]
@@ -123,11 +132,11 @@ def _thumbs_near(ref: RefTextures, line: Line, numbers: np.ndarray, reach: float
 
 
 def _compare(
-    frames: QueryFrames, ref: RefTextures, geometry: np.ndarray, numbers: np.ndarray, line: Line, reach: float
+    frames: QueryFrames, ref: RefTextures, found: Probe, numbers: np.ndarray, reach: float
 ) -> Similarities:
     """Likeness, raised where the pictures also change alike: two takes of one scene differ only in that."""
-    thumbs, mask = _thumbs_near(ref, line, numbers, reach), visible(geometry)
-    query, theirs = frames.textures(geometry, numbers), ref.textures(thumbs)
+    thumbs, mask = _thumbs_near(ref, found.line, numbers, reach), found.mask
+    query, theirs = frames.textures(found.geometry, numbers), ref.textures(thumbs)
     change = similarity(
         _change(query, numbers / FPS), _change(theirs, thumbs * PERIOD), mask, noise=_CHANGE_NOISE
     )
@@ -151,9 +160,7 @@ def _likely_frames(
     """Frames that resemble the reference somewhere near the probe's line, thinned evenly."""
     coarse = np.arange(int(found.frames[0]) % 5, len(frames), 5)
     thumbs = _thumbs_near(ref, found.line, coarse, _NEAR)
-    values = similarity(
-        frames.textures(found.geometry, coarse), ref.textures(thumbs), visible(found.geometry)
-    )
+    values = similarity(frames.textures(found.geometry, coarse), ref.textures(thumbs), found.mask)
     drift = _NEAR + np.abs(coarse - found.frames.mean())[:, None] / FPS * _DRIFT
     best = np.where(np.abs(thumbs * PERIOD - found.line.at(coarse / FPS)[:, None]) < drift, values, 0).max(1)
     good = best > max(FLOOR + 0.05, 0.55 * min(found.similarity, best.max()))
@@ -165,12 +172,14 @@ def _likely_frames(
     return numbers[:: len(numbers) // _MOST_FRAMES | 1]
 
 
-def _realign(
-    frames: QueryFrames, ref: RefTextures, geometry: np.ndarray, line: Line, likely: np.ndarray
-) -> np.ndarray:
+def _realigned(frames: QueryFrames, ref: RefTextures, found: Probe, line: Line, likely: np.ndarray) -> Probe:
+    """The probe moved to a line, with its geometry fitted to pairs on it among the ``likely`` frames."""
     thumbs, numbers = pairs_on(line, len(frames), ref.count)
     inside = np.flatnonzero(np.abs(numbers[:, None] - likely).min(1, initial=STRIDE) <= 2)
     if not len(inside):
-        return geometry
+        return replace(found, line=line)
     chosen = inside[np.unique(np.linspace(0, len(inside) - 1, 8).round().astype(int))]
-    return align(frames, geometry, numbers[chosen], ref.textures(thumbs[chosen]), coarse=False, steps=6)
+    geometry = align(
+        frames, found.geometry, numbers[chosen], ref.textures(thumbs[chosen]), coarse=False, steps=6
+    )
+    return replace(found, geometry=geometry, content=ref.content(thumbs[chosen]), line=line)

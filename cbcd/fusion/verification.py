@@ -10,11 +10,11 @@ from cbcd.core.candidates import SoundComparer, SoundTrace
 from cbcd.core.chunk import Window
 from cbcd.core.fingerprints import Collection
 from cbcd.core.geometry import MIRROR, WHOLE, project
-from cbcd.core.settings.fusion import VerifySettings
+from cbcd.core.settings import Settings
 from cbcd.core.timeline import FPS
 from cbcd.fusion.consensus import Group
 from cbcd.fusion.lines import Line
-from cbcd.fusion.pieces import Piece, picture_pieces, sound_pieces
+from cbcd.fusion.pieces import Piece, code_piece, picture_pieces, sound_pieces
 from cbcd.fusion.probing import Probe, probe
 from cbcd.fusion.textures import QueryFrames, RefTextures
 from cbcd.fusion.tracing import PictureTrace, explained, trace
@@ -22,6 +22,7 @@ from cbcd.fusion.tracing import PictureTrace, explained, trace
 _SAME_GEOMETRY = 0.03
 _SOUND_SLACK, _PICTURE_SLACK = 0.05, 0.4
 """Seconds around a line that the sound is searched, when the sound found it and when the picture did."""
+_CLEARLY = 0.01
 _TRACES_PER_REF = 6
 _CONVINCING = 0.8
 """A probe this similar ends the search for a better geometry."""
@@ -51,23 +52,35 @@ class Verifier:
         self._found: dict[int, Verified] = defaultdict(Verified)
         self._textures: dict[int, RefTextures] = {}
 
-    def verify(self, groups: Sequence[Group], settings: VerifySettings) -> dict[int, Verified]:
-        """Stops after ``settings.patience`` groups that showed nothing."""
+    def verify(self, groups: Sequence[Group], settings: Settings) -> dict[int, Verified]:
+        """The picture is tried until ``verify.patience`` groups have shown nothing."""
         for group in groups:
             if "audio" in group.votes:
                 self._listen(group.ref, group.line, _SOUND_SLACK)
-        failures = 0
-        for group in groups if len(self._frames) else ():
-            if failures == settings.patience or sum(group.votes.values()) < settings.least_votes:
-                break
-            failures += not self._look(group)
+        if not settings.uses_thumbnails:
+            for group in groups:
+                self._found[group.ref].pieces += [
+                    code_piece(c) for c in group.candidates if c.modality == "spb"
+                ]
+        elif len(self._frames):
+            self._look_at(
+                [g for g in groups if sum(g.votes.values()) >= settings.verify.least_votes],
+                settings.verify.patience,
+            )
         for ref, found in self._found.items():
-            if found.pictures:
-                found.pieces = picture_pieces(self._frames, self._textures[ref], found.pictures)
             for piece in found.pieces:
                 self._listen(ref, piece.line, _PICTURE_SLACK, at=(piece.first + piece.last) / 2 / FPS)
             found.pieces += sound_pieces(found.sounds)
         return dict(self._found)
+
+    def _look_at(self, groups: Sequence[Group], patience: int) -> None:
+        for group in groups:
+            patience -= not self._look(group)
+            if not patience:
+                break
+        for ref, found in self._found.items():
+            if found.pictures:
+                found.pieces = picture_pieces(self._frames, found.pictures, self._textures[ref].seconds)
 
     def _listen(self, ref: int, line: Line, slack: float, at: float | None = None) -> None:
         known = self._found[ref].sounds
@@ -131,8 +144,9 @@ class Verifier:
 
     @staticmethod
     def _is_beaten(found: Verified, tried: Probe) -> bool:
-        """Whether the probe's frames already match this reference at least as well."""
+        """Whether the probe's frames already match this reference better."""
         best = explained(found.pictures, tried.frames, whole=False)
         return bool(
-            (best.max() + best.mean()) / 2 >= tried.similarity - 0.01 and best.min() > 0.6 * tried.similarity
+            (best.max() + best.mean()) / 2 >= tried.similarity + _CLEARLY
+            and best.min() > 0.6 * tried.similarity
         )

@@ -1,31 +1,48 @@
 """Fitting the confidence: search edited queries whose truth is known, and regress the truth on the evidence."""
 
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
 from cbcd.core.model import Arrays
 from cbcd.core.results import Copy, Match
+from cbcd.core.settings import Config
 from cbcd.core.settings.fusion import ProfileSettings
+from cbcd.core.timeline import FPS
 from cbcd.edits.families import Design
 from cbcd.edits.queries import make_queries
+from cbcd.edits.sources import survey
 from cbcd.engine.index import Index
 from cbcd.engine.jobs import QueryFiles
 from cbcd.fusion.calibration import FEATURES, features, kind_of, leeway, log_odds
+from cbcd.training.decoys import make_decoys
 
-_PICTURES = {"hard": 72, "reupload": 12, "trecvid": 9, "each": 12}
+_PICTURES = {"hard": 90, "reupload": 12, "trecvid": 9, "each": 12}
 """For each edit of each family. Hard queries say most about where copies and lookalikes part."""
-_UNVERIFIED_EVERY = 5
-"""One query in this many is also searched without verification, for the model of votes alone."""
+_CONFUSED, _CONFUSED_PICTURES = 8, {"hard": 12, "trecvid": 6}
+"""The references with most lookalikes get that many more queries of their own."""
+_DECOYS = 120
+_SEARCHES: tuple[tuple[int, Config], ...] = (
+    (1, None),
+    (2, {"modalities": ["spb"]}),
+    (6, {"verify": {"enabled": False}}),
+)
+"""Every how many queries are searched with which settings, so that each kind of match has examples."""
 _LEAST_EXAMPLES = 50
 """Of copies, and of other matches, to refit one kind of match."""
-_REGULARISATION = 1.0
-_DUPLICATE_ODDS = 12.0
+_NETWORKS, _UNITS, _PENALTY = 8, 8, 4.0
+_LINEAR_SHARE = 0.3
+"""For pictures a logistic model is averaged with small networks: it is the steadier far from the examples."""
+_DUPLICATE_ODDS = 7.0
 """A "false" match that the present model is this sure of is taken for footage that the files really share."""
 
 
@@ -44,62 +61,108 @@ def gather_examples(
     seed: int,
     jobs: int | None,
     progress: Callable[[float, float], None],
-    scale: float = 1.0,
-) -> Iterator[Example]:
+) -> list[Example]:
     """Labelled matches of every query family, made from the references and searched with ``model``."""
+    sources, examples = survey(references)[0], []
+    rounds = [*_PICTURES.items(), *_CONFUSED_PICTURES.items()]
     with TemporaryDirectory() as work, Index(Path(work, "index"), model=model, jobs=jobs) as index:
         index.add(references)
-        for done, (family, pictures) in enumerate(_PICTURES.items()):
-            progress(done, len(_PICTURES))
-            design = Design(family, max(1, round(pictures * scale)), one_sound=family == "trecvid", seed=seed)
+        for number, (family, count) in enumerate(rounds):
+            progress(number, len(rounds) + 1)
+            confused = _most_confused(examples) if number >= len(_PICTURES) else None
+            chosen = [source.path for source in sources if not confused or source.id in confused]
+            design = Design(family, count, one_sound=family == "trecvid", seed=seed * len(rounds) + number)
             made = make_queries(
-                Path(work, family), design, references=references, other=other, speech=speech, jobs=jobs
+                Path(work, str(number)), design, references=chosen, other=other, speech=speech, jobs=jobs
             )
             truth = {answer.query_id: answer.copies for answer in made.answers}
             # In the family "each" a query's own reference is hidden, so that its lookalikes come forward.
-            queries = [
-                QueryFiles(
-                    name, made.folder / name, hidden=frozenset(c.ref_id for c in copies if family == "each")
-                )
-                for name, copies in truth.items()
-            ]
-            for chosen, verify in ((queries, True), (queries[::_UNVERIFIED_EVERY], False)):
-                for result in index.search(chosen, config={"verify": {"enabled": verify}}):
-                    yield from label(result.matches, truth[result.query_id])
+            hidden = {name: frozenset(c.ref_id for c in truth[name] if family == "each") for name in truth}
+            examples += _search(
+                index, [QueryFiles(n, made.folder / n, hidden=hidden[n]) for n in truth], truth
+            )
+        dressed, queries = make_decoys(sources, Path(work, "decoys"), pairs=_DECOYS, seed=seed)
+        with Index(Path(work, "decoy index"), model=model, jobs=jobs) as decoys:
+            decoys.add(dressed)
+            return examples + _search(decoys, [QueryFiles(p.name, p) for p in sorted(queries.iterdir())], {})
 
 
-def label(matches: Sequence[Match], truth: Sequence[Copy]) -> Iterator[Example]:
-    """A match is a copy if most of it lies in a true one, and it points into the right reference seconds."""
-    for match in matches:
+def _search(index: Index, queries: list[QueryFiles], truth: Mapping[str, Sequence[Copy]]) -> list[Example]:
+    return [
+        example
+        for every, config in _SEARCHES
+        for result in index.search(queries[::every], config=config)
+        for example in label(result.matches, truth.get(result.query_id, ()))
+    ]
+
+
+def _most_confused(examples: Sequence[Example]) -> set[str]:
+    alike = Counter(
+        e.match.ref_id for e in examples if not e.is_copy and e.match.evidence.get("agreeing_detail", 0) > 0.4
+    )
+    return {ref_id for ref_id, _ in alike.most_common(_CONFUSED)}
+
+
+def label(matches: Sequence[Match], truth: Sequence[Copy]) -> list[Example]:
+    """Each true copy's longest match of each kind, and every match that would be a false alarm.
+
+    A copy's other pieces are left out: they are true, but would teach that scraps of evidence are enough.
+    """
+    false, true = [], {}
+    for match in sorted(matches, key=lambda match: match.query_end - match.query_start):
         earlier, later = leeway(match)
         start, stop = (match.speed * time + match.offset for time in (match.query_start, match.query_end))
-        yield Example(
-            match,
-            any(
-                copy.ref_id == match.ref_id
-                and min(copy.query_end, match.query_end) - max(copy.query_start, match.query_start)
-                > (match.query_end - match.query_start) / 2
-                and min(copy.ref_end, stop + later) > max(copy.ref_start, start - earlier)
-                for copy in truth
-            ),
-        )
+        hits = [
+            number
+            for number, copy in enumerate(truth)
+            if copy.ref_id == match.ref_id
+            and min(copy.query_end, match.query_end) >= max(copy.query_start, match.query_start) - 1 / FPS
+            and min(copy.ref_end, stop + later) >= max(copy.ref_start, start - earlier) - 1 / FPS
+        ]
+        if hits:
+            true[hits[0], kind_of(match)] = Example(match, is_copy=True)
+        else:
+            false.append(Example(match, is_copy=False))
+    return [*true.values(), *false]
 
 
 def fit_calibration(examples: Sequence[Example], present: Arrays | None) -> dict[str, np.ndarray]:
-    """Weights for each kind of match. A kind with too few examples keeps those of the ``present`` model."""
+    """A model for each kind of match. A kind with too few examples keeps the ``present`` one."""
     profile, arrays = ProfileSettings(), dict(present or {})
     if present:
         examples = [e for e in examples if e.is_copy or log_odds(e.match, profile, present) < _DUPLICATE_ODDS]
     for kind in FEATURES:
         own = [example for example in examples if kind_of(example.match) == kind]
         truth = np.array([example.is_copy for example in own])
-        if min(truth.sum(), len(own) - truth.sum()) < _LEAST_EXAMPLES and present:
+        if present and min(truth.sum(), len(own) - truth.sum()) < _LEAST_EXAMPLES:
             continue
-        values = np.array([features(example.match, profile) for example in own])
-        scaler = StandardScaler().fit(values)
-        fitted = LogisticRegression(C=_REGULARISATION, max_iter=1000).fit(scaler.transform(values), truth)
-        weights = fitted.coef_[0] / scaler.scale_
-        arrays[f"{kind}_weights"] = weights
-        arrays[f"{kind}_bias"] = np.array(fitted.intercept_[0] - weights @ scaler.mean_)
-        arrays[f"{kind}_index_seconds"] = np.array(own[0].match.evidence["index_seconds"])
+        fitted = _fit(np.array([features(e.match, profile) for e in own]), truth, networks=kind == "picture")
+        fitted["index_seconds"] = np.array(max(example.match.evidence["index_seconds"] for example in own))
+        arrays |= {f"{kind}_{name}": array for name, array in fitted.items()}
     return arrays
+
+
+def _fit(values: np.ndarray, truth: np.ndarray, *, networks: bool) -> dict[str, np.ndarray]:
+    """The arrays that `log_odds` reads, with the standardising of the features folded in."""
+    scaler, share = StandardScaler().fit(values), _LINEAR_SHARE if networks else 1.0
+    values = scaler.transform(values)
+    linear = LogisticRegression(C=1 if networks else 100, max_iter=1000).fit(values, truth)
+    weights, bias = share * linear.coef_[0] / scaler.scale_, share * linear.intercept_[0]
+    hidden, hidden_bias, output = np.empty((len(weights), 0)), np.empty(0), np.empty(0)
+    for seed in range(_NETWORKS if networks else 0):
+        network = MLPClassifier((_UNITS,), solver="lbfgs", alpha=_PENALTY, max_iter=200, random_state=seed)
+        with warnings.catch_warnings(
+            action="ignore", category=ConvergenceWarning
+        ):  # Stopping early is meant.
+            network.fit(values, truth)
+        hidden = np.hstack([hidden, network.coefs_[0] / scaler.scale_[:, None]])
+        hidden_bias = np.append(hidden_bias, network.intercepts_[0])
+        output = np.append(output, network.coefs_[1] * (1 - share) / _NETWORKS)
+        bias += network.intercepts_[1][0] * (1 - share) / _NETWORKS
+    return {
+        "weights": weights,
+        "bias": np.array(bias - scaler.mean_ @ weights),
+        "hidden_weights": hidden,
+        "hidden_bias": hidden_bias - scaler.mean_ @ hidden,
+        "output": output,
+    }

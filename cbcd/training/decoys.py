@@ -1,4 +1,4 @@
-"""Unrelated footage in the same dress: videos that share a logo, a caption, bars or a player, and no more."""
+"""Unrelated footage in the same dress: videos that share a logo, a caption, bars, a player or a beat."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from cbcd.core.timeline import FRAME_SIDE
+from cbcd.edits import synthetic
 from cbcd.edits.picture import edit_picture
 from cbcd.edits.sources import FPS, Excerpt, Source
 from cbcd.media.write import write_video
@@ -32,9 +33,7 @@ def make_decoys(sources: Sequence[Source], out: Path, *, pairs: int, seed: int) 
             if random.random() < _STILL_SHARE:
                 frames[:] = frames[0]
             dress, same = DRESSES[number % len(DRESSES)], np.random.default_rng((seed, number))
-            write_video(
-                folder / f"decoy_{number:05d}.mp4",
-                edit_picture(frames, *dress, rng=same, fps=FPS).frames,
-                fps=FPS,
-            )
+            dressed = edit_picture(frames, *dress, rng=same, fps=FPS).frames
+            tune = synthetic.music(synthetic.fresh_seed(random), len(frames) / FPS)
+            write_video(folder / f"decoy_{number:05d}.mp4", dressed, tune, fps=FPS)
     return folders

@@ -77,7 +77,7 @@ def train(
                 jobs=jobs,
                 progress=lambda a, b: report(_FINGERPRINT_SHARE + (1 - _FINGERPRINT_SHARE) * a / b, 1),
             )
-            save_part(draft, "calibration", fit_calibration(list(examples), present))
+            save_part(draft, "calibration", fit_calibration(examples, present))
         draft.replace(out)
     return failures
 

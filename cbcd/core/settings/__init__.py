@@ -46,6 +46,11 @@ class Settings:
     def active_profile(self) -> ProfileSettings:
         return getattr(self, self.profile)
 
+    @property
+    def uses_thumbnails(self) -> bool:
+        """SPB without the SIFT detectors is the fast path: it verifies on its own codes."""
+        return "global" in self.modalities or "local" in self.modalities
+
     def with_config(self, config: Config) -> "Settings":
         """These settings with those of ``config`` on top. Raises `UsageError` for a wrong name or value."""
         return updated(self, read_config(config))

@@ -10,7 +10,7 @@ class LocalSettings:
     ref_fps: int = setting(2, "Reference keyframes a second.", choices=(1, 2, 5, 10), stored=True)
     query_fps: int = setting(1, "Query keyframes a second.", choices=(1, 2, 5, 10))
     ref_points: int = setting(
-        70, "The most keypoints of a reference keyframe.", low=4, high=4000, stored=True
+        75, "The most keypoints of a reference keyframe.", low=4, high=4000, stored=True
     )
     query_points: int = setting(290, "The most keypoints of a query keyframe.", low=4, high=4000)
     ref_fine: bool = setting(False, "Also store the finest octave, which few copies keep.", stored=True)

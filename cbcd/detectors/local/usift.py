@@ -23,7 +23,6 @@ _CELL = 3.0
 """A descriptor cell's side, in keypoint scales."""
 _GRID = 16
 """Gradient samples along each side of a descriptor."""
-_FOCUS = 0.5
 _REGIONS = 3
 """Strength is judged partly against the keypoint's region, of 3 by 3, so that a caption can't take all."""
 
@@ -95,7 +94,7 @@ def _extract_one(
     # Coarse keypoints survive shrinking and compression, so they count for more.
     rows = np.concatenate([np.empty((0, 4), np.float32), *extrema])
     octave = np.repeat(np.arange(len(octaves)), [len(found) for found in extrema])
-    chosen = np.sort(np.argsort(-_priority(rows, boxes, _FOCUS), kind="stable")[:most])
+    chosen = np.sort(np.argsort(-_priority(rows, boxes), kind="stable")[:most])
     rows, ends = rows[chosen], np.searchsorted(octave[chosen], np.arange(len(octaves) + 1))
     histograms = np.zeros((len(rows), LENGTH), np.float32)
     for levels, first, last in zip(octaves, ends, ends[1:], strict=False):
@@ -126,8 +125,8 @@ def _halve(image: np.ndarray) -> np.ndarray:
     return cv2.resize(image, (max(1, image.shape[1] // 2), max(1, image.shape[0] // 2)))
 
 
-@kernel("f4[:,:] f8[:,:] f8")
-def _priority(rows: np.ndarray, boxes: np.ndarray, focus: float) -> np.ndarray:
+@kernel("f4[:,:] f8[:,:]")
+def _priority(rows: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     strongest = np.zeros((_REGIONS, _REGIONS), np.float32)
     priority = np.empty(len(rows), np.float32)
     for row in range(len(rows)):
@@ -141,7 +140,7 @@ def _priority(rows: np.ndarray, boxes: np.ndarray, focus: float) -> np.ndarray:
             left, top, right, bottom = boxes[at, 0], boxes[at, 1], boxes[at, 2], boxes[at, 3]
             if left < rows[row, 0] < right and top < rows[row, 1] < bottom:
                 smallest = min(smallest, (right - left) * (bottom - top))
-        priority[row] /= smallest**focus
+        priority[row] /= np.sqrt(smallest)
     return priority
 
 
