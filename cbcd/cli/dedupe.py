@@ -6,9 +6,18 @@ import typer
 
 import cbcd
 from cbcd.cli.console import progress_bar, say
-from cbcd.cli.options import ConfigFile, IndexPath, Jobs, Modalities, OutputFile, Profile, Scheduler
+from cbcd.cli.options import (
+    ConfigFile,
+    IgnoredClips,
+    IndexPath,
+    Jobs,
+    Modalities,
+    OutputFile,
+    Profile,
+    ReportFile,
+    Scheduler,
+)
 from cbcd.cli.output import check_output, emit
-from cbcd.cli.query import IgnoredClips, ReportFile
 from cbcd.report.sharing import dedupe_summary, format_groups
 
 GroupFormat = Literal["table", "csv", "json"]

@@ -21,3 +21,15 @@ ModelFolder = Annotated[
 OutputFile = Annotated[
     Path | None, Option("--output", metavar="FILE", help="Write here instead of to stdout.", readable=False)
 ]
+ReportFile = Annotated[
+    Path | None,
+    Option("--report", metavar="FILE.html", help="Also write a page with the evidence.", readable=False),
+]
+IgnoredClips = Annotated[
+    list[Path] | None,
+    Option(
+        metavar="PATH",
+        help="A clip, or a folder of clips, whose stretches are not reported. Repeatable.",
+        readable=False,
+    ),
+]

@@ -1,6 +1,5 @@
 """``cbcd query``."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -9,12 +8,14 @@ import cbcd
 from cbcd.cli.console import progress_bar, say
 from cbcd.cli.options import (
     ConfigFile,
+    IgnoredClips,
     IndexPath,
     Jobs,
     MediaPaths,
     Modalities,
     OutputFile,
     Profile,
+    ReportFile,
     Scheduler,
 )
 from cbcd.cli.output import check_output, emit
@@ -22,20 +23,6 @@ from cbcd.report.formats import format_results
 from cbcd.report.summary import search_summary
 
 ResultFormat = Literal["table", "csv", "json", "trecvid"]
-ReportFile = Annotated[
-    Path | None,
-    typer.Option(
-        "--report", metavar="FILE.html", help="Also write a page with the evidence.", readable=False
-    ),
-]
-IgnoredClips = Annotated[
-    list[Path] | None,
-    typer.Option(
-        metavar="PATH",
-        help="A clip, or a folder of clips, whose stretches are not reported. Repeatable.",
-        readable=False,
-    ),
-]
 
 
 def query(

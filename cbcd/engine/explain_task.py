@@ -1,17 +1,14 @@
 """What a worker does to explain one chunk of a query."""
 
-from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 from time import perf_counter
 
 import numpy as np
 
-from cbcd.core.chunk import Chunk
 from cbcd.core.errors import MediaError
 from cbcd.core.model import load_part
 from cbcd.core.settings import MODALITIES
-from cbcd.core.timeline import QUERY_CHUNK, QUERY_OVERLAP
+from cbcd.core.timeline import QUERY_CHUNK
 from cbcd.detectors import load_detector
 from cbcd.detectors.voting import Ballot, recorded_ballots, vote
 from cbcd.engine.configuration import CALIBRATION
@@ -19,10 +16,10 @@ from cbcd.engine.explain_records import Histogram, SeenChunk
 from cbcd.engine.explain_stages import Describer
 from cbcd.engine.jobs import QueryFiles, Setup
 from cbcd.engine.loading import current_snapshot, load_pipeline
-from cbcd.engine.pipeline import Pipeline
+from cbcd.engine.reading import Files
+from cbcd.engine.spans import Stretch
 from cbcd.engine.supervisor import LOADING_PATIENCE
 from cbcd.engine.worker import heartbeat
-from cbcd.media.read import read_chunks
 
 _MOST_BINS = 400
 
@@ -32,14 +29,17 @@ _detector = lru_cache(maxsize=len(MODALITIES))(load_detector)
 def examine(setup: Setup, query: QueryFiles, start: int, ref_id: str | None) -> SeenChunk:
     """Search the chunk at ``start`` as a query does, and keep what each stage made."""
     pipeline, collection = load_pipeline(setup), current_snapshot(setup.folder).collection
-    heartbeat(LOADING_PATIENCE)  # The search has read this far within the usual limit.
     refs = {name: ref for ref, name in enumerate(collection.ids)}
     collection = collection.without(refs[name] for name in query.hidden & refs.keys())
     expected = None if ref_id is None else refs.get(ref_id)
 
     began = perf_counter()
-    chunk = _read(pipeline, query, start)
+    files = Files(query.picture_path, query.sound_path)
+    if not (chunks := list(files.as_query(pipeline, Stretch(start, start + QUERY_CHUNK)))):
+        raise MediaError(f"nothing can be read from second {start} on")
+    chunk = chunks[0]
     decoding = perf_counter() - began
+    heartbeat(LOADING_PATIENCE)  # The chunk is searched again for each histogram.
     result = pipeline.search(chunk, collection)
     result.seconds = {"decoding": decoding, **result.seconds}
 
@@ -76,24 +76,3 @@ def histogram(ref_id: str, ballots: list[Ballot], start: float) -> Histogram:
     kept = np.sort(np.argsort(-weights, kind="stable")[:_MOST_BINS])
     centres = (bins[kept] * ballot.bin_seconds).round(3).tolist()
     return Histogram(ref_id, total, peak.speed, ballot.bin_seconds, centres, weights[kept].round(3).tolist())
-
-
-def _read(pipeline: Pipeline, query: QueryFiles, start: int) -> Chunk:
-    """The picture of the query's first file, with the sound of its last."""
-    paths = [Path(path) for path in (query.picture_path, query.sound_path) if path]
-    parts = [
-        chunk
-        for number, path in enumerate(paths)
-        for chunk in read_chunks(
-            path,
-            seconds=QUERY_CHUNK,
-            overlap=QUERY_OVERLAP,
-            start=start,
-            stop=start + QUERY_CHUNK,
-            picture=pipeline.needs_picture and number == 0,
-            sound=pipeline.needs_sound and number == len(paths) - 1,
-        )
-    ]
-    if not parts:
-        raise MediaError(f"nothing can be read from second {start} on")
-    return replace(parts[0], seconds=max(part.seconds for part in parts), sounds=parts[-1].sounds)

@@ -10,6 +10,8 @@ from cbcd.core.errors import MediaError
 from cbcd.media.scan import MediaFile
 from cbcd.store.catalogue import Video
 
+GONE = "the file is gone"
+
 _BLOCK = 2**22
 
 
@@ -42,7 +44,7 @@ def check_unchanged(video: Video, advance: Callable[[], None] = lambda: None) ->
         if not holds(Path(video.path), video, advance):
             raise MediaError("the file has changed since it was indexed")
     except OSError as error:
-        cause = "the file is gone" if is_gone(video.path) else error.strerror or str(error)
+        cause = GONE if is_gone(video.path) else error.strerror or str(error)
         raise MediaError(cause) from error
 
 

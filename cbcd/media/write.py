@@ -69,7 +69,7 @@ def encode_picture(frames: Iterable[np.ndarray], *, fps: float, bit_rate: int | 
     with _reporting("encode the picture"), av.open(encoded, "w", "mp4") as output:
         stream: Any = output.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
         stream.thread_count = 1
-        stream.width, stream.height = first.width, first.height
+        stream.codec_context.width, stream.codec_context.height = first.width, first.height
         for number, frame in enumerate(chain([first], pictures)):
             frame.pts = number
             output.mux(stream.encode(frame))

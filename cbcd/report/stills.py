@@ -14,7 +14,7 @@ from cbcd.core.fingerprints import Collection
 from cbcd.core.timeline import SAMPLE_RATE
 from cbcd.engine.index import Index
 from cbcd.engine.runner import Runner
-from cbcd.engine.sources import content_hash, stamp
+from cbcd.engine.sources import GONE, check_unchanged, is_gone
 from cbcd.engine.spans import Progress
 from cbcd.engine.supervisor import Limits
 from cbcd.engine.worker import heartbeat
@@ -94,20 +94,11 @@ def take_stills(
 
 def from_file(source: Source, shots: list[Shot], side: int) -> list[Still]:
     """Runs in a worker. A reference is read only if it is still the file that was indexed."""
-    path, video = Path(source.path), source.video
-    try:
-        status = path.stat()
-        touched = video is not None and stamp(status) != video.stamp
-        if (
-            video
-            and touched
-            and (status.st_size != video.size or content_hash(path, heartbeat) != video.sha256)
-        ):
-            raise MediaError("the file has changed since it was indexed")
-    except OSError as error:
-        gone = isinstance(error, FileNotFoundError)
-        raise MediaError("the file is gone" if gone else error.strerror or str(error)) from error
-    return list(_decoded(path, shots, side))
+    if source.video:
+        check_unchanged(source.video, heartbeat)
+    elif is_gone(source.path):
+        raise MediaError(GONE)
+    return list(_decoded(Path(source.path), shots, side))
 
 
 def _decoded(path: Path, shots: list[Shot], side: int) -> Iterator[Still]:
