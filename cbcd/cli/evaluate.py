@@ -7,10 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
 
 from cbcd.core.settings import Settings
 from cbcd.evaluation.costs import Costs
@@ -84,6 +80,11 @@ def evaluate(
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
     from cbcd.evaluation.summary import conditions, table_rows
 
     console, rows = Console(), table_rows(evaluation)

@@ -1,6 +1,7 @@
 """``cbcd watch``."""
 
 import json
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -29,6 +30,9 @@ def watch(
     config: ConfigFile = None,
 ) -> None:
     """Follow a stream, and print a line of JSON when a copy starts and when it ends."""
+    from cbcd.engine.supervisor import ONE_THREAD
+
+    os.environ.update(ONE_THREAD)  # A stream is searched in this process.
     with cbcd.Index(path, config=config, modalities=modalities) as index, _stop_on_signal() as stop:
         for event in index.watch(source, profile=profile, stop=stop):
             line = asdict(event)

@@ -26,10 +26,15 @@ LOADING_PATIENCE = 30
 _IDLE_SECONDS = 300
 _POLL_SECONDS = 0.1
 
-_ENVIRONMENT = {
-    # There is a worker for each core already.
-    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "OPENCV_FOR")},
+ONE_THREAD = {
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")},
+    "OPENCV_FOR_THREADS_NUM": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
+}
+"""For a process that has yet to import the libraries. On a chunk's small arrays their threads mostly spin."""
+
+_ENVIRONMENT = {
+    **ONE_THREAD,
     # Let glibc reuse the large arrays of one chunk for the next, instead of faulting in fresh pages.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),

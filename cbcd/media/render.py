@@ -10,7 +10,7 @@ from av import VideoFrame
 from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import ColorRange, VideoReformatter
 
-from cbcd.media.tone import HLG, PQ, tone_table
+from cbcd.media.tone import to_screen
 
 _LUMA_FIRST = re.compile(r"(?:yuvj?4[0-4]{2}p|gray)(?:(\d+)le)?|nv12")
 """Pixel formats whose first plane is the luma, with its depth where that is over 8 bits."""
@@ -73,11 +73,7 @@ class Renderer:
             image, full = self._scale(self._rgb(frame), frame.interlaced_frame), True
             if not self._colour:
                 image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        image = self._orientation.apply(image)
-        if full and frame.color_trc not in (PQ, HLG):
-            out[:] = image
-        else:
-            cv2.LUT(image, tone_table(not full, frame.color_trc), out)
+        to_screen(self._orientation.apply(image), out, limited=not full, transfer=frame.color_trc)
 
     def _rgb(self, frame: VideoFrame) -> np.ndarray:
         """The frame at its own size, over black where it is transparent."""
