@@ -49,12 +49,10 @@ def _track(
                 distance = _distance(descriptors[row], descriptors[other])
                 if distance < least:
                     best, least = other, distance
-        tracks[row], heads[row] = row, row
-        if best >= 0:
-            tracks[row], heads[row] = tracks[best], heads[best]
-        head = heads[row]
+        tracks[row] = tracks[best] if best >= 0 else row
+        head = heads[tracks[row]] if best >= 0 else row
         stale = frames[head] // REFRESH != frames[row] // REFRESH
         new[row] = best < 0 or stale or _distance(descriptors[row], descriptors[head]) > _UNCHANGED
         if new[row]:
-            heads[row] = row
+            heads[tracks[row]] = row
     return tracks, new
