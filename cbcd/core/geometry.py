@@ -25,6 +25,11 @@ def project(geometry: np.ndarray, points: np.ndarray = CORNERS) -> np.ndarray:
     return moved[:, :2] / moved[:, 2:]
 
 
+def distance(first: np.ndarray, second: np.ndarray) -> float:
+    """How far apart two geometries put a corner, at most, along either axis."""
+    return float(np.abs(project(first) - project(second)).max())
+
+
 def from_pixels(width: int, height: int) -> np.ndarray:
     """The map from pixel indices, whose centres are whole numbers, to the unit square."""
     return np.array([[1 / width, 0, 0.5 / width], [0, 1 / height, 0.5 / height], [0, 0, 1]])

@@ -21,7 +21,7 @@ _GAP = 3.0
 _CREDIBLE, _UNLIKELY = -1.0, -3.0
 """Log-odds from which a match adds to a copy's extent; and to its confidence and what was copied."""
 _SHORTEST = 0.3
-_SOUND_TRIM = 0.7
+_SOUND_TRIM = 0.35
 """Seconds by which sound may overrun the picture's boundary without moving it: a cut is more exact."""
 _MOST_ODDS = 30.0
 

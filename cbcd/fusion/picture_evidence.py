@@ -17,11 +17,13 @@ _SOFTEN = blur_matrix(1.0)
 _NOISE, _MEAN_NOISE = 0.02, 0.004
 """The mean square of change that compression alone may cause: in one block, and over many."""
 _AGREES = 0.55
+_LEAST_DETAIL, _LEAST_CHANGE = 0.15, 3.0
+"""Less of the frame than that, with no more change, is a mark on a blank screen, which any video may show."""
 _y, _x = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j].astype(np.float32)
 
 
 def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]:
-    """Named measurements over those of the trace's pairs that show something; empty if none does."""
+    """Named measurements over those of the trace's pairs that show something; empty if too little does."""
     pairs = pairs[~is_flat(trace.ref[pairs] * trace.mask) & ~is_flat(trace.query[pairs] * trace.mask)]
     if not len(pairs):
         return {}
@@ -43,6 +45,8 @@ def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]
         **_change_by_place(ours, theirs, filtered(agreement, _POOL), filtered(trace.mask, _POOL) > 0.5),
         **_change_by_time(ours, theirs, trusted),
     }
+    if measured["agreeing_detail"] < _LEAST_DETAIL and measured["shared_change"] < _LEAST_CHANGE:
+        return {}
     return {name: float(value) for name, value in measured.items()}
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cbcd.core.geometry import distance
 from cbcd.core.timeline import FPS
 from cbcd.fusion.alignment import align, steadied, trust
 from cbcd.fusion.lines import FLOOR, Line, Similarities, pairs_on
@@ -20,6 +21,7 @@ _CLEAR_MARGIN, _CLEAR_PROBE = 0.25, 0.7
 """The far search is for a line with less margin than that, after a probe at least that similar."""
 _MOST_FRAMES = 120
 """Frames that choose the line. A long copy is sampled more thinly."""
+_SAME_LINE, _SAME_GEOMETRY = 0.1, 0.02
 _ANCHOR_SLACK = 1.08
 _CHANGE_SECONDS, _CHANGE_NOISE, _CHANGE_WEIGHT = 0.8, 0.004, 0.7
 """Change is what differs from the mean over that long. Agreeing in it removes up to that share of a misfit."""
@@ -76,6 +78,8 @@ def trace(
     found = _realigned(
         frames, ref, found, _compare(frames, ref, found, numbers, reach).best_line(found.line, _NEAR), numbers
     )
+    if any(_repeats(other, found, numbers) for other in known):
+        return None
     matrix = _compare(frames, ref, found, numbers, _NEAR + 1)
     line = near = matrix.best_line(found.line, _NEAR)
     if matrix.margin(line) < _CLEAR_MARGIN and (anchors or found.similarity > _CLEAR_PROBE):
@@ -103,6 +107,12 @@ def trace(
         theirs,
         *fits,
     )
+
+
+def _repeats(known: PictureTrace, found: Probe, numbers: np.ndarray) -> bool:
+    ends = numbers[[0, -1]] / FPS
+    same_line = np.abs(known.line.at(ends) - found.line.at(ends)).max() < _SAME_LINE
+    return bool(same_line and distance(known.geometry, found.geometry) < _SAME_GEOMETRY)
 
 
 def _partners(

@@ -9,7 +9,7 @@ import numpy as np
 from cbcd.core.candidates import SoundComparer, SoundTrace
 from cbcd.core.chunk import Window
 from cbcd.core.fingerprints import Collection
-from cbcd.core.geometry import MIRROR, WHOLE, project
+from cbcd.core.geometry import CORNERS, MIRROR, WHOLE, distance, project
 from cbcd.core.settings import Settings
 from cbcd.core.timeline import FPS
 from cbcd.fusion.consensus import Group
@@ -19,12 +19,14 @@ from cbcd.fusion.probing import Probe, probe
 from cbcd.fusion.textures import QueryFrames, RefTextures
 from cbcd.fusion.tracing import PictureTrace, explained, trace
 
-_SAME_GEOMETRY = 0.03
+_SAME_GEOMETRY, _NEARLY_WHOLE = 0.03, 0.1
+_MATCHING, _WORTH_RETRYING = 0.45, 3.0
+"""With that many votes left on frames less similar than that, a group is followed a second time."""
 _SOUND_SLACK, _PICTURE_SLACK = 0.05, 0.4
 """Seconds around a line that the sound is searched, when the sound found it and when the picture did."""
 _CLEARLY = 0.01
 _TRACES_PER_REF = 6
-_CONVINCING = 0.8
+_CONVINCING = 0.85
 """A probe this similar ends the search for a better geometry."""
 
 
@@ -92,43 +94,51 @@ class Verifier:
     def _look(self, group: Group) -> bool:
         """Whether the group was worth its trial: it showed a copy, or repeats one that is known."""
         found, scores = self._found[group.ref], group.frame_scores(normalised=True)
-        heard = sound_pieces(found.sounds)
-        if len(found.pictures) == _TRACES_PER_REF or self._is_known(found, group.line, scores):
+        if self._is_known(found, group.line, scores):
             return True
+        if not self._follow(group, np.ones(len(scores), bool)):
+            return False
+        # A pan fits a little early or late under a shifted geometry, but only while it lasts.
+        left = explained(found.pictures, np.arange(len(scores)), whole=False) < _MATCHING
+        if sum(group.votes.values()) * scores[left].sum() / scores.sum() > _WORTH_RETRYING:
+            self._follow(group, left)
+        return True
+
+    def _follow(self, group: Group, steps: np.ndarray) -> bool:
+        """Probes the group's geometries on those steps, and traces the best. False if none passes."""
+        found = self._found[group.ref]
+        if len(found.pictures) == _TRACES_PER_REF:
+            return True
+        heard = [piece.line for piece in sound_pieces(found.sounds)]
         textures = self._textures.setdefault(group.ref, RefTextures(self._collection, group.ref))
         best: Probe | None = None
-        for geometry, line, where in self._guesses(group, scores, bool(heard)):
-            tried = probe(self._frames, textures, geometry, line, where, votes=sum(group.votes.values()))
+        for geometry, line, scores in self._guesses(group, bool(heard)):
+            tried = probe(
+                self._frames, textures, geometry, line, scores * steps, votes=sum(group.votes.values())
+            )
             best = max(filter(None, (best, tried)), key=lambda p: p.similarity, default=None)
             if best and best.similarity > _CONVINCING:
                 break
-        if best is None or self._is_beaten(found, best):
-            return best is not None
-        traced = trace(self._frames, textures, best, found.pictures, [piece.line for piece in heard])
-        if traced:
-            found.pictures.append(traced)
-        return traced is not None
+        if best and not self._is_beaten(found, best):
+            found.pictures += filter(None, [trace(self._frames, textures, best, found.pictures, heard)])
+        return best is not None
 
-    def _guesses(
-        self, group: Group, scores: np.ndarray, heard: bool
-    ) -> list[tuple[np.ndarray, Line, np.ndarray]]:
+    def _guesses(self, group: Group, heard: bool) -> list[tuple[np.ndarray, Line, np.ndarray]]:
         """Geometries to try: the detectors', and for copied sound also the whole frame and each window."""
         guesses = [
-            (candidate.geometry, Line(candidate.offset, candidate.speed), candidate.frame_scores)
+            (geometry, Line(candidate.offset, candidate.speed), candidate.frame_scores)
             for candidate in group.candidates
             if candidate.geometry is not None
+            for geometry in (_snapped(candidate.geometry), candidate.geometry)
         ]
         if heard and "audio" in group.votes:
+            scores = group.frame_scores(normalised=True)
             views = sorted(self._windows, key=lambda w: -scores[w.first : w.last].sum() * w.strength)[:3]
             plain = [WHOLE, *(window.geometry for window in views)]
-            guesses += [
-                (geometry @ flip, group.line, scores) for flip in (WHOLE, MIRROR) for geometry in plain
-            ]
+            guesses += [(view @ flip, group.line, scores) for flip in (WHOLE, MIRROR) for view in plain]
         distinct: list[tuple[np.ndarray, Line, np.ndarray]] = []
         for guess in guesses:
-            if all(
-                np.abs(project(guess[0]) - project(other[0])).max() > _SAME_GEOMETRY for other in distinct
-            ):
+            if all(distance(guess[0], other[0]) > _SAME_GEOMETRY for other in distinct):
                 distinct.append(guess)
         return distinct
 
@@ -150,3 +160,12 @@ class Verifier:
             (best.max() + best.mean()) / 2 >= tried.similarity + _CLEARLY
             and best.min() > 0.6 * tried.similarity
         )
+
+
+def _snapped(geometry: np.ndarray) -> np.ndarray:
+    """The whole frame, as it is or mirrored or turned, if the geometry is nearly that: most copies are."""
+    whole = np.rint(geometry)
+    fills = np.array_equal(whole[2], WHOLE[2]) and np.array_equal(
+        np.sort(project(whole), 0), np.sort(CORNERS, 0)
+    )
+    return whole if fills and distance(whole, geometry) < _NEARLY_WHOLE else geometry
