@@ -1,6 +1,6 @@
 """From evidence to the log-odds that a match is a copy, by a small fitted model for each kind of match."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from math import asinh, log, sqrt
 from typing import Literal
@@ -40,6 +40,7 @@ FEATURES: dict[Kind, dict[str, Callable[[float], float]]] = {
         **dict.fromkeys(("agreeing_blocks", "conflicting_blocks"), partial(_log, least=0.3)),
         **dict.fromkeys(("query_change", "ref_change", "differing_motion"), partial(_log, least=0.008)),
         **dict.fromkeys(("pairs", "visible"), log),
+        **dict.fromkeys(("cut_ends", "loose_ends"), float),
         "agreeing_detail": sqrt,
         "margin": partial(_log, least=0.03),
         "speed": lambda speed: float(abs(speed - 1) > 0.03),
@@ -49,7 +50,8 @@ FEATURES: dict[Kind, dict[str, Callable[[float], float]]] = {
     "codes": {"code_score": partial(_log, least=1)},
     "votes": {"fused": partial(_log, least=0.1)},
 }
-"""The evidence that each model reads, and how each number is scaled."""
+"""The evidence that each model reads, and how each number is scaled. An index keeps the model that it
+was made with, which names its features, so a name keeps its meaning."""
 
 _TELLTALES: dict[str, Kind] = {"similarity": "picture", "nats": "sound", "code_score": "codes"}
 
@@ -69,17 +71,18 @@ def fused_score(votes: Mapping[str, float], profile: ProfileSettings) -> float:
     return sum(votes.values()) + bonus
 
 
-def features(match: Match, profile: ProfileSettings) -> np.ndarray:
+def features(match: Match, profile: ProfileSettings, names: Iterable[str]) -> np.ndarray:
     evidence = {**match.evidence, "speed": match.speed, "fused": fused_score(match.votes, profile)}
-    return np.array([scaled(evidence[name]) for name, scaled in FEATURES[kind_of(match)].items()])
+    return np.array([FEATURES[kind_of(match)][name](evidence[name]) for name in names])
 
 
 def log_odds(match: Match, profile: ProfileSettings, calibration: Arrays) -> float:
     """A linear term in the features, plus a layer of rectified units, which only pictures have any of."""
-    names = ("weights", "bias", "hidden_weights", "hidden_bias", "output", "index_seconds")
-    weights, bias, hidden, hidden_bias, output, seconds = (
-        calibration[f"{kind_of(match)}_{n}"] for n in names
-    )
-    values, growth = features(match, profile), max(1.0, match.evidence["index_seconds"] / float(seconds))
-    fitted = values @ weights + bias + np.maximum(values @ hidden + hidden_bias, 0) @ output
-    return float(fitted - _GROWTH * log(growth))
+    prefix = f"{kind_of(match)}_"
+    model = {
+        name.removeprefix(prefix): array for name, array in calibration.items() if name.startswith(prefix)
+    }
+    values = features(match, profile, model["features"].tolist())
+    hidden = np.maximum(values @ model["hidden_weights"] + model["hidden_bias"], 0)
+    growth = max(1.0, match.evidence["index_seconds"] / float(model["index_seconds"]))
+    return float(values @ model["weights"] + model["bias"] + hidden @ model["output"] - _GROWTH * log(growth))

@@ -22,6 +22,8 @@ _OTHER_SPEED_COST = 0.12
 """A slow zoom or pan fits at other speeds too, so of two traces that fit alike, the one at speed 1 wins."""
 _FLAT_GAIN = 0.01
 """Black on both sides extends a piece, but can't make one."""
+_LEAST_CUT, _SURE_CUT, _USUAL_JUMP = (0.1, 0.35), 0.75, 0.3
+"""Falls in similarity from frame to frame. Where a video ends anyway, a cut must be clearer to count."""
 _PLAIN = {"change": 0.7, "worst_part": 0.9, "nats": 40, "code_score": 20}
 _SOUND_COST = 8.0
 """In nats."""
@@ -66,8 +68,8 @@ def picture_pieces(frames: QueryFrames, traces: Sequence[PictureTrace], ref_seco
         trace = traces[which]
         pairs = np.flatnonzero((trace.frames >= first) & (trace.frames < last))
         if evidence := picture_evidence(trace, pairs):
-            first, last = _boundaries(frames, trace, pairs, ref_seconds)
-            pieces.append(Piece(first, last, trace.line, evidence, trace.geometry))
+            first, last, ends = _boundaries(frames, trace, pairs, ref_seconds)
+            pieces.append(Piece(first, last, trace.line, evidence | ends, trace.geometry))
     return pieces
 
 
@@ -102,25 +104,33 @@ def code_piece(candidate: Candidate) -> Piece:
 
 def _boundaries(
     frames: QueryFrames, trace: PictureTrace, pairs: np.ndarray, ref_seconds: float
-) -> tuple[int, int]:
-    """A copy begins and ends at a cut in the query, or where either video does."""
+) -> tuple[int, int, dict[str, float]]:
+    """A copy begins and ends at a cut in the query, or where either video does; a lookalike fades away.
+
+    Returns the first and last (exclusive) step, and evidence of how many ends are of which kind.
+    """
     line, reach = trace.line, int(np.ceil(STRIDE / trace.line.speed)) + 1
     earliest = max(0, round(-line.offset / line.speed * FPS))
     latest = min(len(frames), round((ref_seconds - line.offset) / line.speed * FPS))
     first, last = int(trace.frames[pairs[0]]), int(trace.frames[pairs[-1]])
     before = np.arange(first + 1, max(first - reach, earliest - 2, -1), -1)
     after = np.arange(last - 1, min(last + reach + 1, latest + 2, len(frames)))
-    start = _cut(frames, trace, before, open_end=first - reach < earliest)
-    stop = _cut(frames, trace, after, open_end=last + reach >= latest - 1)
-    start, stop = max(start, earliest), min(stop + 1, latest)
-    return min(start, first), max(stop, first + 1)
+    ends = first - reach < earliest, last + reach >= latest - 1
+    (start, stop), cuts = zip(
+        *(_cut(frames, trace, *side) for side in zip((before, after), ends, strict=True)), strict=True
+    )
+    evidence = {
+        "cut_ends": float(sum(cuts)),
+        "loose_ends": float(sum(not (cut or end) for cut, end in zip(cuts, ends, strict=True))),
+    }
+    return min(max(start, earliest), first), max(min(stop + 1, latest), first + 1), evidence
 
 
-def _cut(frames: QueryFrames, trace: PictureTrace, outwards: np.ndarray, *, open_end: bool) -> int:
-    """The last frame before the greatest jump among consecutive frames, going outwards from a copy."""
+def _cut(frames: QueryFrames, trace: PictureTrace, outwards: np.ndarray, at_end: bool) -> tuple[int, bool]:
+    """Going outwards from a copy, the last frame that belongs to it, and whether a cut follows that."""
     textures = frames.textures(trace.geometry, outwards)
-    jumps = 1 - paired(textures[1:], textures[:-1], trace.mask)
-    usual = np.median(np.sort(jumps)[:-1]) if len(jumps) > 1 else 0.3
-    if len(jumps) and jumps.max() > min(0.75, (0.4 if open_end else 0.1) + 1.5 * usual):
-        return int(outwards[jumps.argmax()])
-    return int(outwards[-1 if open_end else len(outwards) // 2])
+    jumps = 1 - paired(textures[1:], textures[:-1], trace.trusted)
+    usual = np.median(np.sort(jumps)[:-1]) if len(jumps) > 1 else _USUAL_JUMP
+    if len(jumps) and jumps.max() > min(_SURE_CUT, _LEAST_CUT[at_end] + 1.5 * usual):
+        return int(outwards[jumps.argmax()]), True
+    return int(outwards[-1 if at_end else len(outwards) // 2]), False

@@ -31,13 +31,14 @@ _CHANGE_SECONDS, _CHANGE_NOISE, _CHANGE_WEIGHT = 0.8, 0.004, 0.7
 class PictureTrace:
     """The query against the reference along one line. Each thumbnail on it is paired with its frame.
 
-    ``mask`` is the part of the reference that is compared. ``margin`` says how much better this line is than any other place in the reference, and ``leeway`` by how
+    ``mask`` is the part of the reference that is compared, and ``trusted`` that less overlays. ``margin`` says how much better this line is than any other place in the reference, and ``leeway`` by how
     many seconds earlier and later it could lie and fit as well, as it can in a still picture.
     ``similarities`` leave out what seems laid over the copy, and ``whole_similarities`` don't.
     """
 
     geometry: np.ndarray
     mask: np.ndarray
+    trusted: np.ndarray
     line: Line
     margin: float
     leeway: tuple[float, float]
@@ -98,6 +99,7 @@ def trace(
     return PictureTrace(
         found.geometry,
         mask,
+        trusted,
         line,
         matrix.margin(line),
         matrix.leeway(line),

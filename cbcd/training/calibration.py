@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,13 +25,14 @@ from cbcd.edits.sources import survey
 from cbcd.engine.index import Index
 from cbcd.engine.jobs import QueryFiles
 from cbcd.fusion.calibration import FEATURES, features, kind_of, leeway, log_odds
-from cbcd.training.decoys import make_decoys
+from cbcd.training.decoys import dress_alike, halve
 
 _PICTURES = {"hard": 90, "reupload": 12, "trecvid": 9, "each": 12}
 """For each edit of each family. Hard queries say most about where copies and lookalikes part."""
 _CONFUSED, _CONFUSED_PICTURES = 8, {"hard": 12, "trecvid": 6}
 """The references with most lookalikes get that many more queries of their own."""
 _DECOYS = 120
+_STILL, _IDENTICAL = 0.01, 0.85
 _SEARCHES: tuple[tuple[int, Config], ...] = (
     (1, None),
     (2, {"modalities": ["spb"]}),
@@ -81,10 +83,30 @@ def gather_examples(
             examples += _search(
                 index, [QueryFiles(n, made.folder / n, hidden=hidden[n]) for n in truth], truth
             )
-        dressed, queries = make_decoys(sources, Path(work, "decoys"), pairs=_DECOYS, seed=seed)
-        with Index(Path(work, "decoy index"), model=model, jobs=jobs) as decoys:
-            decoys.add(dressed)
-            return examples + _search(decoys, [QueryFiles(p.name, p) for p in sorted(queries.iterdir())], {})
+    pictured = [source for source in sources if source.has_picture]
+    examples += _search_decoys(partial(dress_alike, pictured, pairs=_DECOYS, seed=seed), model, jobs)
+    halves = _search_decoys(partial(halve, pictured, seed=seed), model, jobs)
+    return examples + [example for example in halves if _tells_moments_apart(example.match)]
+
+
+def _search_decoys(make: Callable[[Path, Path], None], model: Path, jobs: int | None) -> list[Example]:
+    with TemporaryDirectory() as references, TemporaryDirectory() as queries, TemporaryDirectory() as work:
+        make(Path(references), Path(queries))
+        with Index(Path(work, "index"), model=model, jobs=jobs) as index:
+            index.add(references)
+            return _search(
+                index, [QueryFiles(path.name, path) for path in sorted(Path(queries).iterdir())], {}
+            )
+
+
+def _tells_moments_apart(match: Match) -> bool:
+    """Two moments of a still or looping video really are the same picture, so they are no false alarm."""
+    evidence = match.evidence
+    return (
+        kind_of(match) == "picture"
+        and evidence["ref_change"] > _STILL
+        and evidence["worst_part"] < _IDENTICAL
+    )
 
 
 def _search(index: Index, queries: list[QueryFiles], truth: Mapping[str, Sequence[Copy]]) -> list[Example]:
@@ -136,7 +158,12 @@ def fit_calibration(examples: Sequence[Example], present: Arrays | None) -> dict
         truth = np.array([example.is_copy for example in own])
         if present and min(truth.sum(), len(own) - truth.sum()) < _LEAST_EXAMPLES:
             continue
-        fitted = _fit(np.array([features(e.match, profile) for e in own]), truth, networks=kind == "picture")
+        fitted = _fit(
+            np.array([features(e.match, profile, FEATURES[kind]) for e in own]),
+            truth,
+            networks=kind == "picture",
+        )
+        fitted["features"] = np.array(list(FEATURES[kind]))
         fitted["index_seconds"] = np.array(max(example.match.evidence["index_seconds"] for example in own))
         arrays |= {f"{kind}_{name}": array for name, array in fitted.items()}
     return arrays

@@ -1,4 +1,4 @@
-"""Unrelated footage in the same dress: videos that share a logo, a caption, bars, a player or a beat."""
+"""Videos that look like copies of each other and are not, for the calibration to learn from."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,27 +13,49 @@ from cbcd.edits.sources import FPS, Excerpt, Source
 from cbcd.media.write import write_video
 
 DRESSES = (("pattern",), ("caption",), ("screen",), ("borders", "caption"), ("pattern", "caption"))
-_SECONDS = (2, 8)
+_DRESSED_SECONDS = (2, 8)
 _SIZE = (FRAME_SIDE, FRAME_SIDE * 9 // 16)
 _STILL_SHARE = 0.25
-"""Of the videos, those frozen on one frame, where no motion can tell them apart."""
+"""Of the dressed videos, those frozen on one frame, where no motion can tell them apart."""
+
+_GAP, _LEAST_HALF, _MOST_HALF = 2.0, 3.0, 15.0
+"""Seconds between the two halves of a video, and of each."""
+_HALF_EDITS = ((), ("compression",), ("T8",), ("T10",))
 
 
-def make_decoys(sources: Sequence[Source], out: Path, *, pairs: int, seed: int) -> tuple[Path, Path]:
-    """Folders of references and of queries. Files of one name are dressed alike; no footage is shared."""
+def dress_alike(sources: Sequence[Source], references: Path, queries: Path, *, pairs: int, seed: int) -> None:
+    """Unrelated footage that shares a logo, a caption, bars, a player or a beat with the file of its name."""
     random = np.random.default_rng(seed)
-    folders = out / "references", out / "queries"
-    for side, folder in enumerate(folders):
-        folder.mkdir(parents=True)
+    for side, folder in enumerate((references, queries)):
         pool = sources[side::2]
         for number in range(pairs):
-            length = int(random.uniform(*_SECONDS) * FPS)
+            length = int(random.uniform(*_DRESSED_SECONDS) * FPS)
             excerpt = Excerpt.random(random, pool[random.integers(len(pool))], length, 1.0)
             frames = np.array([cv2.resize(frame, _SIZE) for frame in excerpt.pictures(FRAME_SIDE)])
             if random.random() < _STILL_SHARE:
                 frames[:] = frames[0]
             dress, same = DRESSES[number % len(DRESSES)], np.random.default_rng((seed, number))
-            dressed = edit_picture(frames, *dress, rng=same, fps=FPS).frames
             tune = synthetic.music(synthetic.fresh_seed(random), len(frames) / FPS)
-            write_video(folder / f"decoy_{number:05d}.mp4", dressed, tune, fps=FPS)
-    return folders
+            dressed = edit_picture(frames, *dress, rng=same, fps=FPS).frames
+            write_video(folder / f"{number:05d}.mp4", dressed, tune, fps=FPS)
+
+
+def halve(sources: Sequence[Source], references: Path, queries: Path, *, seed: int) -> None:
+    """Two moments of each video: the same place, people and camera, and yet neither copies the other."""
+    random = np.random.default_rng(seed)
+    for number, source in enumerate(sources):
+        seconds = min((source.seconds - _GAP) / 2, _MOST_HALF)
+        if seconds < _LEAST_HALF:
+            continue
+        starts = random.permutation([-seconds - _GAP / 2, _GAP / 2]) + source.seconds / 2
+        for folder, start, edits in zip(
+            (references, queries), starts, ((), _HALF_EDITS[number % len(_HALF_EDITS)]), strict=True
+        ):
+            frames = np.array(
+                list(Excerpt(source, max(0.0, float(start)), int(seconds * FPS)).pictures(FRAME_SIDE))
+            )
+            write_video(
+                folder / f"{number:05d}.mp4",
+                edit_picture(frames, *edits, rng=random, fps=FPS).frames,
+                fps=FPS,
+            )

@@ -33,8 +33,8 @@ def test_other_footage_copies_nothing_but_the_file_that_both_folders_took_from_o
 def test_a_shared_end_card_is_a_copy_of_those_seconds_alone(shared, index, name):
     copies = index.query(shared / "footage" / "overlapping" / name)
     assert {copy.ref_id for copy in copies} == {"chromecast_206.mp4"}
-    assert min(copy.query_start for copy in copies) > 5
-    assert max(copy.query_end for copy in copies) > 14
+    assert min(copy.query_start for copy in copies) > 8
+    assert sum(copy.query_end - copy.query_start for copy in copies) > 1
 
 
 def test_a_clip_that_opens_with_the_end_of_another_shares_just_that(shared, index):
