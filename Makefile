@@ -42,7 +42,7 @@ demo: setup ## Make a small collection and edited queries, and find the copies
 	@$(RUN) pipelines.demo $(ARGS)
 
 test: setup-dev ## Run the tests
-	$(RUN) pytest $(ARGS)
+	$(RUN) pytest --numprocesses=auto --dist=loadfile $(ARGS)
 
 lint: setup-dev ## Check format, style, types and layers
 	$(RUN) ruff format --check .
@@ -77,8 +77,9 @@ eval: $(SETUP) setup-vpdq ## [FOOTAGE= PART= SEED= SIZES= SYSTEMS=]: build query
 	@$(RUN) eval.accuracy --footage="$$FOOTAGE" --out="$$OUT" $(SEARCH) $(VPDQ) $(call option,part,PART) \
 		$(call option,seed,SEED) $(call option,sizes,SIZES) $(call option,systems,SYSTEMS) $(ARGS)
 
-model: setup ## Train the packaged model
-	@$(RUN) pipelines.model $(ARGS)
+model: setup ## [FOOTAGE=]: train the packaged model
+	@$(RUN) eval.footage "$$FOOTAGE" "$$OUT/footage"
+	@$(RUN) pipelines.model --train="$$FOOTAGE/train" --tuning="$$OUT/footage/tuning" $(ARGS)
 
 bench: setup-dev ## Measure speed, memory and size
 	@$(RUN) eval.bench $(ARGS)
@@ -86,7 +87,7 @@ bench: setup-dev ## Measure speed, memory and size
 papers: setup ## Repeat the two papers' experiments
 	@$(RUN) eval.papers $(ARGS)
 
-soak: setup ## Kill indexing again and again, and check the index each time
+soak: setup-dev ## Kill indexing again and again, and check the index each time
 	@$(RUN) eval.soak $(ARGS)
 
 ##

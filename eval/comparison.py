@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cbcd import QueryFiles
-from cbcd.evaluation.hits import by_pair
+from cbcd.evaluation.hits import Trial, by_pair
 from cbcd.evaluation.ndcr import Point
 from cbcd.evaluation.precision import union_seconds
 from cbcd.evaluation.records import Truth
@@ -15,6 +15,7 @@ from cbcd.evaluation.scoring import Evaluation, Rules, evaluate
 from cbcd.evaluation.summary import miss_rate
 from cbcd.report.evaluation import write_evaluation
 from eval.peers.search import Measured
+from eval.reliability import plot_reliability
 from eval.systems import System, measure
 from eval.tables import markdown_table
 from pipelines.experiment import Workplace
@@ -61,7 +62,7 @@ def compare(
     method: str = "",
 ) -> str:
     """The table, which is also in ``folder/table.md`` as far as it has come."""
-    rows, text = [], ""
+    rows, text, trials = [], "", list[Trial]()
     folder.mkdir(parents=True, exist_ok=True)
     for whole in sets:
         for system in systems:
@@ -72,6 +73,8 @@ def compare(
             for note in evaluation.notes:
                 _log.warning("%s", note)
             write_evaluation(folder / f"{own.name}-{system.name}.html", own.truth, [evaluation])
+            if system.name == "fused":
+                plot_reliability(trials := trials + evaluation.trials, folder / "reliability.png")
             rows.append({"Set": own.name, "System": system.name, **_cells(evaluation, measured)})
             minutes = measured.reference_hours * 60
             table = markdown_table(list(rows[0]), (list(row.values()) for row in rows))

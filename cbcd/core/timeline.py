@@ -1,5 +1,8 @@
 """The grids that all stages share. Times are seconds from the start of a file, as a player shows them."""
 
+from dataclasses import dataclass
+from typing import Any
+
 FPS = 10
 """Grey frames a second. Frame ``k`` is the picture nearest to ``k / FPS``; scores use the same steps."""
 
@@ -17,3 +20,15 @@ REF_CHUNK, REF_OVERLAP = 60, 2
 
 QUERY_CHUNK, QUERY_OVERLAP = 40, 5
 """The same for queries. A copy shorter than the overlap lies whole in some chunk."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """``ref time = speed * query time + offset``."""
+
+    offset: float
+    speed: float = 1.0
+
+    def at(self, query_times: Any) -> Any:
+        """The reference time of a query time, or of an array of them."""
+        return self.speed * query_times + self.offset

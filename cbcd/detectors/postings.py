@@ -81,8 +81,8 @@ def _ranges(wanted: np.ndarray, keys: np.ndarray, directory: np.ndarray, shift: 
     for row in range(len(wanted)):
         bucket = np.int64(wanted[row]) >> (shift & 63)
         if bucket + 1 < len(directory):
-            ranges[row, 1] = min(np.int64(directory[bucket + 1]), len(keys))
-            ranges[row, 0] = min(np.int64(directory[bucket]), ranges[row, 1])
+            ranges[row, 1] = min(int(directory[bucket + 1]), len(keys))
+            ranges[row, 0] = min(int(directory[bucket]), ranges[row, 1])
     for row in range(len(wanted)):
         key = int(wanted[row])
         first = _first_at_least(keys, ranges[row, 0], ranges[row, 1], key)

@@ -1,6 +1,7 @@
 """Nearest visual words: faiss's fast scan makes a short list, and exact 8-bit distances order it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import faiss
 import numpy as np
@@ -27,7 +28,7 @@ class Vocabulary:
         """From one word of each set of eight."""
         words = all_orientations(base)
         lists = max(1, len(words) // _WORDS_PER_LIST)
-        scanner = faiss.index_factory(LENGTH, f"IVF{lists},PQ64x4fs")
+        scanner: Any = faiss.index_factory(LENGTH, f"IVF{lists},PQ64x4fs")
         scanner.cp.min_points_per_centroid = scanner.pq.cp.min_points_per_centroid = 1
         scanner.cp.niter = 8
         scanner.nprobe = _PROBES

@@ -95,7 +95,7 @@ def _rectangles(
 
 
 def _without_bars(mean: np.ndarray, corners: np.ndarray) -> np.ndarray | None:
-    """An upright window less the flat bars on two opposite sides, as a player adds them; None if it has none."""
+    """An upright window less the flat bars that a player adds on opposite sides; None if it has none."""
     if corners[0, 0] != corners[3, 0] or corners[0, 1] != corners[1, 1]:
         return None
     size = np.array(mean.shape[::-1])
@@ -127,7 +127,7 @@ def _screen(mean: np.ndarray) -> list[tuple[np.ndarray, float]]:
 
 
 @inline
-def _edge(step: float) -> float:
+def _edge(step: np.float32) -> np.float32:
     return step / (step + np.float32(_SOFT_EDGE))
 
 

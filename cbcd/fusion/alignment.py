@@ -64,7 +64,7 @@ def steadied(query: np.ndarray, ref: np.ndarray, mask: np.ndarray) -> np.ndarray
     if np.quantile(sizes, 0.7) < _STEADY:
         return query
     moved = query.copy()
-    for pair in np.flatnonzero((sizes > _STEADY / 2) & (sizes < _MOST_SHAKE)):
+    for pair in np.flatnonzero((sizes > _STEADY / 2) & (sizes < _MOST_SHAKE)).tolist():
         shift, flags = np.column_stack([np.eye(2), shifts[pair]]), cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
         cv2.warpAffine(query[pair], shift, (SIDE, SIDE), moved[pair], flags, cv2.BORDER_REPLICATE)
     return moved
@@ -105,7 +105,7 @@ def _is_plausible(geometry: np.ndarray) -> bool:
 
 @kernel("f4[:,:,:] f4[:,:,:]")
 def _moments(query: np.ndarray, ref: np.ndarray) -> np.ndarray:
-    """Sums over the pairs of q*r, q*q, r*r, the mean gradient's three products, and its two with the error."""
+    """Sums over the pairs of q*r, q*q, r*r, the gradient's three products, and its two with the error."""
     area = SIDE * SIDE
     sums = np.zeros((8, area), np.float32)
     across, down, error = np.zeros(area, np.float32), np.zeros(area, np.float32), np.zeros(area, np.float32)

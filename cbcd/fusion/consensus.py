@@ -7,8 +7,7 @@ import numpy as np
 
 from cbcd.core.candidates import Candidate
 from cbcd.core.settings.fusion import FusionSettings
-from cbcd.core.timeline import FPS
-from cbcd.fusion.lines import Line
+from cbcd.core.timeline import FPS, Line
 
 _SAME_LINE = 0.75
 """Seconds by which two candidates may differ and still agree."""

@@ -151,7 +151,10 @@ def _to_copy(query_id: str, claim: _Claim) -> Copy:
     return Copy(
         query_id,
         look.ref_id,
-        *(round(time, 2) for time in (start, stop, ref_start, ref_end)),
+        round(float(start), 2),
+        round(float(stop), 2),
+        round(float(ref_start), 2),
+        round(float(ref_end), 2),
         score=round(float(1 / (1 + np.exp(-np.clip(_odds(claim), -_MOST_ODDS, _MOST_ODDS)))), 6),
         modalities=tuple(name for name in MODALITIES if any(name in match.votes for match in parts)),
         copied="both" if seen and heard else "picture" if seen else "sound",

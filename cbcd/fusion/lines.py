@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cbcd.core.kernels import kernel
-from cbcd.core.timeline import FPS
+from cbcd.core.timeline import FPS, Line
 from cbcd.fusion.thumbnails import PERIOD
 
 FLOOR = 0.15
@@ -21,15 +21,6 @@ _AS_GOOD, _ROUNDING = 1.022, 0.003
 """Misfits within that ratio, and that much more, can't be told apart."""
 _ELSEWHERE = 1.2
 """Seconds from the best line at which another counts as a different place."""
-
-
-@dataclass(frozen=True)
-class Line:
-    offset: float
-    speed: float = 1.0
-
-    def at(self, query_times: np.ndarray | float) -> np.ndarray:
-        return self.speed * np.asarray(query_times) + self.offset
 
 
 def pairs_on(line: Line, frame_count: int, thumb_count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cbcd.core.candidates import Candidate, SoundTrace
-from cbcd.core.timeline import FPS
-from cbcd.fusion.lines import Line
+from cbcd.core.timeline import FPS, Line
 from cbcd.fusion.picture_evidence import picture_evidence
 from cbcd.fusion.segments import best_runs
 from cbcd.fusion.textures import QueryFrames, paired

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cbcd.core.timeline import Line
 from cbcd.fusion.alignment import align, trust
-from cbcd.fusion.lines import Line, pairs_on
+from cbcd.fusion.lines import pairs_on
 from cbcd.fusion.textures import LEAST_VISIBLE, QueryFrames, RefTextures, paired, similarity, visible
 from cbcd.fusion.thumbnails import STRIDE
 

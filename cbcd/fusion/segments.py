@@ -1,5 +1,7 @@
 """Localisation: which stretch of the query a candidate's frame scores stand for."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from cbcd.core.kernels import kernel
@@ -26,7 +28,7 @@ def best_runs(gains: np.ndarray, cost: float) -> list[tuple[int, int, int]]:
     """
     owners = _owners(np.ascontiguousarray(gains, np.float64), cost)
     edges = np.flatnonzero(np.diff(owners, prepend=-2, append=-2)).tolist()
-    return [(int(owners[a]), a, b) for a, b in zip(edges, edges[1:], strict=False) if owners[a] >= 0]
+    return [(int(owners[a]), a, b) for a, b in pairwise(edges) if owners[a] >= 0]
 
 
 @kernel("f8[:,:] f8")

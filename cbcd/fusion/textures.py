@@ -138,7 +138,7 @@ class RefTextures:
         return np.array([known[number] for number in wanted])
 
     def content(self, numbers: np.ndarray) -> np.ndarray:
-        """A mask without the flat bars along those thumbnails' sides, and the bars' edges: any video has such."""
+        """A mask without the flat bars along those thumbnails' sides, or their edges, which prove nothing."""
         pictures = np.array([self._picture(number) for number in numbers], np.int16)
         mask = np.ones((SIDE, SIDE), np.float32)
         for turns in range(4):

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cbcd.core.geometry import distance
-from cbcd.core.timeline import FPS
+from cbcd.core.timeline import FPS, Line
 from cbcd.fusion.alignment import align, steadied, trust
-from cbcd.fusion.lines import FLOOR, Line, Similarities, pairs_on
+from cbcd.fusion.lines import FLOOR, Similarities, pairs_on
 from cbcd.fusion.probing import Probe
 from cbcd.fusion.textures import LEAST_VISIBLE, QueryFrames, RefTextures, is_flat, paired, similarity
 from cbcd.fusion.thumbnails import PERIOD, STRIDE
@@ -24,16 +24,17 @@ _MOST_FRAMES = 120
 _SAME_LINE, _SAME_GEOMETRY = 0.1, 0.02
 _ANCHOR_SLACK = 1.08
 _CHANGE_SECONDS, _CHANGE_NOISE, _CHANGE_WEIGHT = 0.8, 0.004, 0.7
-"""Change is what differs from the mean over that long. Agreeing in it removes up to that share of a misfit."""
+"""Change is what differs from the mean over that long. Agreeing in it cuts a misfit by that share."""
 
 
 @dataclass(frozen=True)
 class PictureTrace:
     """The query against the reference along one line. Each thumbnail on it is paired with its frame.
 
-    ``mask`` is the part of the reference that is compared, and ``trusted`` that less overlays. ``margin`` says how much better this line is than any other place in the reference, and ``leeway`` by how
-    many seconds earlier and later it could lie and fit as well, as it can in a still picture.
-    ``similarities`` leave out what seems laid over the copy, and ``whole_similarities`` don't.
+    ``mask`` is the part of the reference that is compared, and ``trusted`` that less any overlays; the
+    ``whole_similarities`` are under the first, and the ``similarities`` under the second. ``margin`` says how
+    much better this line is than any other place in the reference, and ``leeway`` by how many seconds earlier
+    and later it could lie and fit as well, as it can in a still picture.
     """
 
     geometry: np.ndarray
@@ -43,7 +44,6 @@ class PictureTrace:
     margin: float
     leeway: tuple[float, float]
     frames: np.ndarray
-    thumbs: np.ndarray
     query: np.ndarray
     ref: np.ndarray
     similarities: np.ndarray
@@ -104,7 +104,6 @@ def trace(
         matrix.margin(line),
         matrix.leeway(line),
         numbers,
-        thumbs,
         query,
         theirs,
         *fits,
@@ -163,7 +162,9 @@ def _change(textures: np.ndarray, times: np.ndarray) -> np.ndarray:
     for at, row in enumerate(rows):
         np.add(sums[at], row, out=sums[at + 1])
     first, last = np.searchsorted(times, times + np.array([[-1], [1]]) * (_CHANGE_SECONDS + 0.01))
-    return textures - ((sums[last] - sums[first]) / np.float32(last - first)[:, None]).reshape(textures.shape)
+    return textures - ((sums[last] - sums[first]) / (last - first).astype(np.float32)[:, None]).reshape(
+        textures.shape
+    )
 
 
 def _likely_frames(

@@ -11,9 +11,8 @@ from cbcd.core.chunk import Window
 from cbcd.core.fingerprints import Collection
 from cbcd.core.geometry import CORNERS, MIRROR, WHOLE, distance, project
 from cbcd.core.settings import Settings
-from cbcd.core.timeline import FPS
+from cbcd.core.timeline import FPS, Line
 from cbcd.fusion.consensus import Group
-from cbcd.fusion.lines import Line
 from cbcd.fusion.pieces import Piece, code_piece, picture_pieces, sound_pieces
 from cbcd.fusion.probing import Probe, probe
 from cbcd.fusion.textures import QueryFrames, RefTextures

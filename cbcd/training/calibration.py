@@ -1,4 +1,4 @@
-"""Fitting the confidence: search edited queries whose truth is known, and regress the truth on the evidence."""
+"""Fitting the confidence: search edited queries with a known truth, and regress that on the evidence."""
 
 import warnings
 from collections import Counter
@@ -65,7 +65,7 @@ def gather_examples(
     progress: Callable[[float, float], None],
 ) -> list[Example]:
     """Labelled matches of every query family, made from the references and searched with ``model``."""
-    sources, examples = survey(references)[0], []
+    sources, examples = survey(references)[0], list[Example]()
     rounds = [*_PICTURES.items(), *_CONFUSED_PICTURES.items()]
     with TemporaryDirectory() as work, Index(Path(work, "index"), model=model, jobs=jobs) as index:
         index.add(references)

@@ -30,7 +30,7 @@ def dress_alike(sources: Sequence[Source], references: Path, queries: Path, *, p
         pool = sources[side::2]
         for number in range(pairs):
             length = int(random.uniform(*_DRESSED_SECONDS) * FPS)
-            excerpt = Excerpt.random(random, pool[random.integers(len(pool))], length, 1.0)
+            excerpt = Excerpt.random(random, pool[int(random.integers(len(pool)))], length, 1.0)
             frames = np.array([cv2.resize(frame, _SIZE) for frame in excerpt.pictures(FRAME_SIDE)])
             if random.random() < _STILL_SHARE:
                 frames[:] = frames[0]

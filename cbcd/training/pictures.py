@@ -16,7 +16,7 @@ _COARSE_SHARE = 0.45
 
 
 def train_global(descriptors: Descriptors, *, seed: int) -> dict[str, np.ndarray]:
-    random, arrays = np.random.default_rng(seed), {}
+    random, arrays = np.random.default_rng(seed), dict[str, np.ndarray]()
     for name, sample in (("outer", descriptors.outer), ("inner", descriptors.inner)):
         arrays |= train_vocabulary(_enough(sample), DENSE_WORDS, random).arrays(name)
     return arrays

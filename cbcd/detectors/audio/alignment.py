@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cbcd.core.kernels import inline, kernel
-from cbcd.core.timeline import TICKS
+from cbcd.core.timeline import TICKS, Line
 from cbcd.detectors.audio.detail import ROW_RATE, ZONES, Detail
 
 _BLOCK_ROWS = 10
@@ -22,21 +22,6 @@ _OTHER_SPEED = 0.9
 
 
 @dataclass(frozen=True)
-class Line:
-    """``ref time = speed * query time + offset``."""
-
-    offset: float
-    speed: float
-
-    def ref_time(self, query_time: float) -> float:
-        return self.speed * query_time + self.offset
-
-    def frames(self, rows: np.ndarray) -> np.ndarray:
-        """The query frame nearest to each of those reference rows."""
-        return np.rint((rows / ROW_RATE - self.offset) / self.speed * TICKS).astype(np.int64)
-
-
-@dataclass(frozen=True)
 class Stretch:
     """The ``rows`` of a reference's track, from row ``first``."""
 
@@ -45,7 +30,8 @@ class Stretch:
     rows: np.ndarray
 
     def frames(self, line: Line) -> np.ndarray:
-        return line.frames(np.arange(self.first, self.first + len(self.rows)))
+        rows = np.arange(self.first, self.first + len(self.rows))
+        return np.rint((rows / ROW_RATE - line.offset) / line.speed * TICKS).astype(np.int64)
 
     def between(self, start: float, stop: float) -> "Stretch":
         """The part within those seconds of the reference."""
@@ -82,9 +68,7 @@ def align(
         return 0.0, line
     speed = round(line.speed / (1 + tilts[which]), 9)
     moved = middle + (lag - reach) * stride - (stride - 1) / 2
-    return float(runs[which, lag]), Line(
-        float(line.ref_time(middle / TICKS) - speed * moved / TICKS), float(speed)
-    )
+    return float(runs[which, lag]), Line(float(line.at(middle / TICKS) - speed * moved / TICKS), float(speed))
 
 
 @inline

@@ -8,8 +8,8 @@ import numpy as np
 
 from cbcd.core.candidates import SoundTrace
 from cbcd.core.fingerprints import Collection, read_rows
-from cbcd.core.timeline import TICKS
-from cbcd.detectors.audio.alignment import Line, Stretch, align
+from cbcd.core.timeline import TICKS, Line
+from cbcd.detectors.audio.alignment import Stretch, align
 from cbcd.detectors.audio.detail import ROW_RATE, Detail, query_detail, sequence_name
 from cbcd.detectors.audio.evidence import Comparison
 from cbcd.detectors.audio.repetition import LONGEST_PERIOD, discount_repetition
@@ -74,10 +74,10 @@ class Comparer:
     ) -> SoundTrace | None:
         """Aligns each view, a (track, pitch), within ``span`` seconds of the query; then the best finely."""
         margin = slack + 2 * drift * self._seconds + LONGEST_PERIOD
-        stretches = self._read(ref, line.ref_time(-margin), line.ref_time(self._seconds + margin))
+        stretches = self._read(ref, line.at(-margin), line.at(self._seconds + margin))
         if not stretches:
             return None
-        start, stop = line.ref_time(span[0] - slack), line.ref_time(span[1] + slack)
+        start, stop = line.at(span[0] - slack), line.at(span[1] + slack)
         tried = []
         for view, stretch in product(views, stretches):
             near = stretch.between(start, stop)

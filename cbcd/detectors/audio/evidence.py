@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbcd.detectors.audio.alignment import Line, Stretch
+from cbcd.core.timeline import Line
+from cbcd.detectors.audio.alignment import Stretch
 from cbcd.detectors.audio.detail import ZONES, Detail
 from cbcd.detectors.audio.spectrum import FRAMES_PER_STEP
 

@@ -66,7 +66,7 @@ class GlobalDetector:
         for row, number in enumerate(numbers):
             descriptors[:, row] = dense.describe(chunk.frames[number], geometry)
         frames = np.array(numbers, np.int64)
-        used = descriptors.any(3).all(0)
+        used = np.logical_and(*descriptors.max(3))
         if skips != "never":
             # A window that hardly moved would get the same words, so it is not even quantised.
             used &= _changed(descriptors.transpose(1, 2, 0, 3), frames)
@@ -122,9 +122,9 @@ class GlobalDetector:
         )
         candidates = []
         for peak in peaks:
-            ref, turn = divmod(peak.ref, turns)
+            ref, which = divmod(peak.ref, turns)
             x, y = shifts[peak.members].mean(0)
-            geometry = view.geometry @ sift.ORIENTATIONS[self._orientations[turn]] @ box(x, y, 1 + x, 1 + y)
+            geometry = view.geometry @ sift.ORIENTATIONS[self._orientations[which]] @ box(x, y, 1 + x, 1 + y)
             scores = frame_scores(
                 times[peak.members], weights[peak.members], steps=steps, spread=FPS // settings.query_fps
             )

@@ -60,7 +60,7 @@ class SpbDetector:
         words, responses = zip(*(self._coder.encode(view.features) for view in views), strict=True)
         aligned = [
             (ref, views[number], line)
-            for ref, number, pivot in self._peaks(words, responses, collection)
+            for ref, number, pivot in self._peaks(views, words, responses, collection)
             if (line := self._aligner.align(words[number], collection, ref, pivot))
         ]
         candidates = [
@@ -78,11 +78,15 @@ class SpbDetector:
         return Findings(candidates, _on_timeline(present(words[0]), 0, chunk.steps))
 
     def _peaks(
-        self, words: Sequence[np.ndarray], responses: Sequence[np.ndarray], collection: Collection
+        self,
+        views: Sequence[View],
+        words: Sequence[np.ndarray],
+        responses: Sequence[np.ndarray],
+        collection: Collection,
     ) -> Iterator[tuple[int, int, tuple[int, int]]]:
         """Each hypothesis as a reference, a view, and a step of the view with its step of the reference."""
         spb = self._settings
-        joined = np.concatenate(words)
+        joined, firsts = np.concatenate(words), np.array([view.first for view in views])
         steps = np.concatenate([np.arange(len(view)) for view in words])
         asked = present(joined) & (steps % spb.query_stride == 0)
         steps, numbers = steps[asked], np.repeat(np.arange(len(words)), [len(view) for view in words])[asked]
@@ -94,11 +98,11 @@ class SpbDetector:
             keep=spb.neighbours,
             limit=spb.list_limit,
         )
-        view_times = steps[hits.rows] / FPS
+        times = (steps + firsts[numbers])[hits.rows] / FPS
         weights = 0.5 ** (distances / _HALVING_BITS) / np.sqrt(np.bincount(hits.rows)[hits.rows])
         peaks = vote(
             hits.refs * len(words) + numbers[hits.rows],
-            view_times,
+            times,
             hits.ticks / TICKS,
             weights,
             bin_seconds=_BIN_SECONDS,
@@ -107,9 +111,13 @@ class SpbDetector:
             speeds=speed_grid(spb.speed_range, _VOTING_SPACING).tolist(),
         )
         for peak in peaks:
-            middle = float(np.median(view_times[peak.members]))
+            middle = float(np.median(times[peak.members]))
             ref, number = divmod(peak.ref, len(words))
-            yield ref, number, (round(middle * FPS), round((peak.speed * middle + peak.offset) * FPS))
+            yield (
+                ref,
+                number,
+                (round(middle * FPS) - views[number].first, round((peak.speed * middle + peak.offset) * FPS)),
+            )
 
 
 def _distinct(aligned: list[tuple[int, View, Alignment]]) -> list[tuple[int, View, Alignment]]:

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from cbcd.core.timeline import Line
 from cbcd.detectors.audio import evidence
-from cbcd.detectors.audio.alignment import Line, Stretch, align
+from cbcd.detectors.audio.alignment import Stretch, align
 from cbcd.detectors.audio.detail import Detail
 from cbcd.edits.sound import change_speed
 from tests.detectors.audio.sounds import RATE, Rig, best_run, cut, programme, silence
