@@ -17,6 +17,8 @@ Kind = Literal["picture", "sound", "codes", "votes"]
 _GROWTH = 0.4
 """The odds fall with this power of the index's size, beyond the size that they were fitted at. It is under 1
 since only the best few candidates are verified, however many references there are."""
+_ALIKE = 0.75
+"""Lookalikes agree no better than this in their worst part; beyond it, a detailed picture is the same one."""
 _MOST_FUSED = 30.0
 """More votes than this come from any long lookalike too."""
 
@@ -40,7 +42,7 @@ FEATURES: dict[Kind, dict[str, Callable[[float], float]]] = {
         **dict.fromkeys(("agreeing_blocks", "conflicting_blocks"), partial(_log, least=0.3)),
         **dict.fromkeys(("query_change", "ref_change", "differing_motion"), partial(_log, least=0.008)),
         **dict.fromkeys(("pairs", "visible"), log),
-        **dict.fromkeys(("cut_ends", "loose_ends"), float),
+        **dict.fromkeys(("cut_ends", "loose_ends", "identity"), float),
         "agreeing_detail": sqrt,
         "margin": partial(_log, least=0.03),
         "speed": lambda speed: float(abs(speed - 1) > 0.03),
@@ -73,6 +75,10 @@ def fused_score(votes: Mapping[str, float], profile: ProfileSettings) -> float:
 
 def features(match: Match, profile: ProfileSettings, names: Iterable[str]) -> np.ndarray:
     evidence = {**match.evidence, "speed": match.speed, "fused": fused_score(match.votes, profile)}
+    if "worst_part" in evidence:
+        evidence["identity"] = evidence["agreeing_detail"] * max(
+            0, _sharp(evidence["worst_part"]) - _sharp(_ALIKE)
+        )
     return np.array([FEATURES[kind_of(match)][name](evidence[name]) for name in names])
 
 

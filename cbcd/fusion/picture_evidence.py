@@ -17,6 +17,8 @@ _SOFTEN = blur_matrix(1.0)
 _NOISE, _MEAN_NOISE = 0.02, 0.004
 """The mean square of change that compression alone may cause: in one block, and over many."""
 _AGREES = 0.55
+_STRAY = 2.0
+"""An end pair with this many times the usual misfit lies in a dissolve or beyond the copy, and is left out."""
 _LEAST_DETAIL, _LEAST_CHANGE = 0.15, 3.0
 """Less of the frame than that, with no more change, is a mark on a blank screen, which any video may show."""
 _y, _x = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j].astype(np.float32)
@@ -27,6 +29,9 @@ def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]
     pairs = pairs[~is_flat(trace.ref[pairs] * trace.mask) & ~is_flat(trace.query[pairs] * trace.mask)]
     if not len(pairs):
         return {}
+    misfits = 1.03 - trace.similarities[pairs]
+    strays = misfits[[0, -1]] > _STRAY * np.median(misfits)
+    pairs = pairs[int(strays[0]) : len(pairs) - int(strays[1])]
     query, ref = trace.query[pairs] * trace.mask, trace.ref[pairs] * trace.mask
     sums, trusted = products(query, ref), trust(query, ref, trace.mask) ** 2
     agreement = local_agreement(sums)

@@ -22,6 +22,8 @@ _CLEAR_MARGIN, _CLEAR_PROBE = 0.25, 0.7
 _MOST_FRAMES = 120
 """Frames that choose the line. A long copy is sampled more thinly."""
 _SAME_LINE, _SAME_GEOMETRY = 0.1, 0.02
+_EXACT = 0.95
+"""A probe this similar on the plain whole frame needs no aligning, which could only trade place for time."""
 _ANCHOR_SLACK = 1.08
 _CHANGE_SECONDS, _CHANGE_NOISE, _CHANGE_WEIGHT = 0.8, 0.004, 0.7
 """Change is what differs from the mean over that long. Agreeing in it cuts a misfit by that share."""
@@ -177,7 +179,10 @@ def _likely_frames(
     drift = _NEAR + np.abs(coarse - found.frames.mean())[:, None] / FPS * _DRIFT
     best = np.where(np.abs(thumbs * PERIOD - found.line.at(coarse / FPS)[:, None]) < drift, values, 0).max(1)
     good = best > max(FLOOR + 0.05, 0.55 * min(found.similarity, best.max()))
-    if np.count_nonzero(free := good & (best > explained(known, coarse, whole=True) + 0.02)) > 1:
+    # The frames that stand to gain about as much as the probe's own: the rest belong to other pieces.
+    gains = best - explained(known, coarse, whole=True)
+    probed = gains[np.abs(coarse[:, None] - found.frames).argmin(0)].min()
+    if known and (free := good & (gains > max(0.02, probed / 2))).any():
         good = free
     centres = coarse[good] if good.any() else found.frames
     numbers = np.unique(np.clip(centres[:, None] + np.arange(-2, 3), 0, len(frames) - 1))
@@ -189,7 +194,9 @@ def _realigned(frames: QueryFrames, ref: RefTextures, found: Probe, line: Line, 
     """The probe moved to a line, with its geometry fitted to pairs on it among the ``likely`` frames."""
     thumbs, numbers = pairs_on(line, len(frames), ref.count)
     inside = np.flatnonzero(np.abs(numbers[:, None] - likely).min(1, initial=STRIDE) <= 2)
-    if not len(inside):
+    if not len(inside) or (
+        found.similarity > _EXACT and distance(found.geometry, np.rint(found.geometry)) == 0
+    ):
         return replace(found, line=line)
     chosen = inside[np.unique(np.linspace(0, len(inside) - 1, 8).round().astype(int))]
     geometry = align(

@@ -3,8 +3,9 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,20 +26,40 @@ from cbcd.edits.sources import survey
 from cbcd.engine.index import Index
 from cbcd.engine.jobs import QueryFiles
 from cbcd.fusion.calibration import FEATURES, features, kind_of, leeway, log_odds
-from cbcd.training.decoys import dress_alike, halve
+from cbcd.training.decoys import dress_alike, freeze, halve
 
-_PICTURES = {"hard": 90, "reupload": 12, "trecvid": 9, "each": 12}
-"""For each edit of each family. Hard queries say most about where copies and lookalikes part."""
-_CONFUSED, _CONFUSED_PICTURES = 8, {"hard": 12, "trecvid": 6}
-"""The references with most lookalikes get that many more queries of their own."""
-_DECOYS = 120
-_STILL, _IDENTICAL = 0.01, 0.85
-_SEARCHES: tuple[tuple[int, Config], ...] = (
-    (1, None),
-    (2, {"modalities": ["spb"]}),
-    (6, {"verify": {"enabled": False}}),
+Searches = tuple[tuple[int, Config], ...]
+"""Every how many queries are searched with which settings."""
+
+_EVERY_KIND: Searches = ((1, None), (2, {"modalities": ["spb"]}), (6, {"verify": {"enabled": False}}))
+
+
+@dataclass(frozen=True)
+class Round:
+    """A query set to learn from; of all references, or only of those with most lookalikes so far."""
+
+    design: Design
+    confused_only: bool = False
+    searches: Searches = _EVERY_KIND
+
+
+# Hard queries say most about where copies and lookalikes part, speech the same for sound, and short clean
+# copies how little is enough.
+ROUNDS = (
+    Round(Design("hard", 90)),
+    Round(Design("reupload", 12)),
+    Round(Design("trecvid", 9, one_sound=True)),
+    Round(Design("each", 12)),
+    Round(Design("hard", 12), confused_only=True),
+    Round(Design("trecvid", 6, one_sound=True), confused_only=True),
+    Round(
+        Design("trecvid", 150, ["T5"], ["A5", "A6", "A7"], ["copy"]),
+        searches=((1, {"modalities": ["audio"]}),),
+    ),
+    Round(Design("reupload", 200, ["short"], types=["copy", "embedded"]), searches=((1, None),)),
 )
-"""Every how many queries are searched with which settings, so that each kind of match has examples."""
+_CONFUSED, _DECOYS = 8, 120
+_STILL, _IDENTICAL = 0.01, 0.85
 _LEAST_EXAMPLES = 50
 """Of copies, and of other matches, to refit one kind of match."""
 _NETWORKS, _UNITS, _PENALTY = 8, 8, 4.0
@@ -66,37 +87,39 @@ def gather_examples(
 ) -> list[Example]:
     """Labelled matches of every query family, made from the references and searched with ``model``."""
     sources, examples = survey(references)[0], list[Example]()
-    rounds = [*_PICTURES.items(), *_CONFUSED_PICTURES.items()]
     with TemporaryDirectory() as work, Index(Path(work, "index"), model=model, jobs=jobs) as index:
         index.add(references)
-        for number, (family, count) in enumerate(rounds):
-            progress(number, len(rounds) + 1)
-            confused = _most_confused(examples) if number >= len(_PICTURES) else None
+        for number, round_ in enumerate(ROUNDS):
+            progress(number, len(ROUNDS) + 1)
+            confused = _most_confused(examples) if round_.confused_only else None
             chosen = [source.path for source in sources if not confused or source.id in confused]
-            design = Design(family, count, one_sound=family == "trecvid", seed=seed * len(rounds) + number)
+            design = replace(round_.design, seed=len(ROUNDS) * seed + number)
             made = make_queries(
                 Path(work, str(number)), design, references=chosen, other=other, speech=speech, jobs=jobs
             )
             truth = {answer.query_id: answer.copies for answer in made.answers}
             # In the family "each" a query's own reference is hidden, so that its lookalikes come forward.
-            hidden = {name: frozenset(c.ref_id for c in truth[name] if family == "each") for name in truth}
-            examples += _search(
-                index, [QueryFiles(n, made.folder / n, hidden=hidden[n]) for n in truth], truth
-            )
+            hidden = {n: frozenset(c.ref_id for c in truth[n] if design.family == "each") for n in truth}
+            queries = [QueryFiles(name, made.folder / name, hidden=hidden[name]) for name in truth]
+            examples += _search(index, queries, truth, round_.searches)
     pictured = [source for source in sources if source.has_picture]
     examples += _search_decoys(partial(dress_alike, pictured, pairs=_DECOYS, seed=seed), model, jobs)
+    examples += _search_decoys(partial(freeze, pictured, seed=seed), model, jobs, copies=True)
     halves = _search_decoys(partial(halve, pictured, seed=seed), model, jobs)
     return examples + [example for example in halves if _tells_moments_apart(example.match)]
 
 
-def _search_decoys(make: Callable[[Path, Path], None], model: Path, jobs: int | None) -> list[Example]:
+def _search_decoys(
+    make: Callable[[Path, Path], None], model: Path, jobs: int | None, *, copies: bool = False
+) -> list[Example]:
+    """With ``copies``, each query is a whole copy of the reference of its name."""
     with TemporaryDirectory() as references, TemporaryDirectory() as queries, TemporaryDirectory() as work:
         make(Path(references), Path(queries))
+        files = [QueryFiles(path.name, path) for path in sorted(Path(queries).iterdir())]
+        truth = {file.id: [Copy(file.id, file.id, 0, inf, 0, inf, 1)] for file in files if copies}
         with Index(Path(work, "index"), model=model, jobs=jobs) as index:
             index.add(references)
-            return _search(
-                index, [QueryFiles(path.name, path) for path in sorted(Path(queries).iterdir())], {}
-            )
+            return _search(index, files, truth)
 
 
 def _tells_moments_apart(match: Match) -> bool:
@@ -109,10 +132,15 @@ def _tells_moments_apart(match: Match) -> bool:
     )
 
 
-def _search(index: Index, queries: list[QueryFiles], truth: Mapping[str, Sequence[Copy]]) -> list[Example]:
+def _search(
+    index: Index,
+    queries: list[QueryFiles],
+    truth: Mapping[str, Sequence[Copy]],
+    searches: Searches = _EVERY_KIND,
+) -> list[Example]:
     return [
         example
-        for every, config in _SEARCHES
+        for every, config in searches
         for result in index.search(queries[::every], config=config)
         for example in label(result.matches, truth.get(result.query_id, ()))
     ]

@@ -1,4 +1,4 @@
-"""Videos that look like copies of each other and are not, for the calibration to learn from."""
+"""Pairs of videos that are hard to judge, for the calibration to learn from."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +21,7 @@ _STILL_SHARE = 0.25
 _GAP, _LEAST_HALF, _MOST_HALF = 2.0, 3.0, 15.0
 """Seconds between the two halves of a video, and of each."""
 _HALF_EDITS = ((), ("compression",), ("T8",), ("T10",))
+_STILL_EDITS = ("compression", "gamma", "reencoding", "noise", "camcording", "vertical")
 
 
 def dress_alike(sources: Sequence[Source], references: Path, queries: Path, *, pairs: int, seed: int) -> None:
@@ -59,3 +60,14 @@ def halve(sources: Sequence[Source], references: Path, queries: Path, *, seed: i
                 edit_picture(frames, *edits, rng=random, fps=FPS).frames,
                 fps=FPS,
             )
+
+
+def freeze(sources: Sequence[Source], references: Path, queries: Path, *, seed: int) -> None:
+    """The counterweight to still decoys: a still from each video, and a true copy of it under one edit."""
+    random = np.random.default_rng(seed)
+    for number, source in enumerate(sources):
+        still = next(Excerpt.random(random, source, 1, 1.0).pictures(FRAME_SIDE))
+        frames = np.repeat(still[None], int(random.uniform(*_DRESSED_SECONDS) * FPS), axis=0)
+        edited = edit_picture(frames, _STILL_EDITS[number % len(_STILL_EDITS)], rng=random, fps=FPS).frames
+        for folder, shown in ((references, frames), (queries, edited)):
+            write_video(folder / f"{number:05d}.mp4", shown, fps=FPS)

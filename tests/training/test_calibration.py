@@ -6,10 +6,11 @@ from cbcd.core.model import PACKAGED, load_part
 from cbcd.core.results import Copy, Match
 from cbcd.core.settings.fusion import ProfileSettings
 from cbcd.edits import synthetic
+from cbcd.edits.families import Design
 from cbcd.fusion.calibration import FEATURES, log_odds
 from cbcd.media.write import write_video
 from cbcd.training import calibration
-from cbcd.training.calibration import Example, fit_calibration, gather_examples, label
+from cbcd.training.calibration import Example, Round, fit_calibration, gather_examples, label
 
 
 def picture(change, random):
@@ -42,8 +43,9 @@ def test_a_match_is_a_copy_only_in_the_right_reference_and_at_the_right_time():
 
 
 def test_examples_of_every_kind_are_gathered_from_footage(tmp_path, monkeypatch):
-    for name, value in (("_PICTURES", {"hard": 1}), ("_CONFUSED_PICTURES", {"each": 1}), ("_DECOYS", 2)):
-        monkeypatch.setattr(calibration, name, value)
+    rounds = (Round(Design("hard", 1)), Round(Design("each", 1), confused_only=True))
+    monkeypatch.setattr(calibration, "ROUNDS", rounds)
+    monkeypatch.setattr(calibration, "_DECOYS", 2)
     files = [tmp_path / f"{seed}.mp4" for seed in range(3)]
     for seed, path in enumerate(files):
         write_video(path, *synthetic.footage(seed, 9))

@@ -25,9 +25,9 @@ class VerifySettings:
 
 @dataclass(frozen=True)
 class ProfileSettings:
-    threshold: float = setting(0.9, "The least confidence that is reported as a copy.", high=1)
+    threshold: float = setting(0.95, "The least confidence that is reported as a copy.", high=1)
     bonus: tuple[float, ...] = setting((3.0, 5.0, 6.0), "Added when two, three and four detectors agree.")
 
     @classmethod
     def nofa(cls) -> "ProfileSettings":
-        return cls(threshold=0.99, bonus=(5.0, 10.0, 12.0))
+        return cls(threshold=0.995, bonus=(5.0, 10.0, 12.0))

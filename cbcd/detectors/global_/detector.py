@@ -122,9 +122,9 @@ class GlobalDetector:
         )
         candidates = []
         for peak in peaks:
-            ref, which = divmod(peak.ref, turns)
+            ref, shown = divmod(peak.ref, turns)
             x, y = shifts[peak.members].mean(0)
-            geometry = view.geometry @ sift.ORIENTATIONS[self._orientations[which]] @ box(x, y, 1 + x, 1 + y)
+            geometry = view.geometry @ sift.ORIENTATIONS[self._orientations[shown]] @ box(x, y, 1 + x, 1 + y)
             scores = frame_scores(
                 times[peak.members], weights[peak.members], steps=steps, spread=FPS // settings.query_fps
             )
