@@ -45,12 +45,15 @@ def scale(rig: Rig) -> Iterator[Figure]:
         each = _QUERY_SECONDS * sum(r.elapsed for r in results) / sum(r.seconds for r in results)
         stages = _stages(index, film)
         shell = typical(partial(command, "query", index.path, film, memory=True), repeats=3)
+        most = 3 if first else None
         first = first or (shell.wall, each)
         work = f"A {_QUERY_SECONDS} s query {against}"
-        yield ratio(f"{work}, CLI: time to that against 1 h", shell.wall, first[0], most=3, note=stages)
+        yield ratio(f"{work}, CLI: time to that against 1 h", shell.wall, first[0], most=most, note=stages)
         yield Figure(f"{work}: memory besides mapped files", shell.megabytes, " MB", most=2000)
         work = f"Query set {against}, API, model loaded: time for {_QUERY_SECONDS} s to that against 1 h"
-        yield ratio(work, each, first[1], most=3, note=_accuracy(folder, index.path, _as_run(index, results)))
+        yield ratio(
+            work, each, first[1], most=most, note=_accuracy(folder, index.path, _as_run(index, results))
+        )
 
 
 def add(rig: Rig) -> Iterator[Figure]:

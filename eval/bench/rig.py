@@ -24,7 +24,7 @@ class Sizes:
     reference_step: int = 1
     queries: int = 6
     hd_minutes: int = 2
-    long_minutes: tuple[int, int] = (20, 180)
+    long_minutes: tuple[int, int] = (40, 180)
     hours: tuple[int, ...] = (1, 10, 100, 400)
 
 
