@@ -19,8 +19,9 @@ _FLOORS = (0.3, 0.5)
 _WORST_GAIN = -0.25
 _OTHER_SPEED_COST = 0.12
 """A slow zoom or pan fits at other speeds too, so of two traces that fit alike, the one at speed 1 wins."""
-_CROPPED, _AS_GOOD = 0.7, 0.85
-"""A crop of a slow zoom or pan fits other moments under other geometries; such rivals widen its leeway."""
+_CROPPED, _AS_GOOD = 0.7, (0.94, 0.85)
+"""A rival trace with that share of the gain widens a piece's leeway: the reference repeats itself. The second
+is for a crop, since one of a slow zoom or pan fits other moments under other geometries."""
 _FLAT_GAIN = 0.01
 """Black on both sides extends a piece, but can't make one."""
 _LEAST_CUT, _SURE_CUT, _USUAL_JUMP = (0.1, 0.35), 0.75, 0.3
@@ -69,16 +70,11 @@ def picture_pieces(frames: QueryFrames, traces: Sequence[PictureTrace], ref_seco
         trace = traces[which]
         pairs = np.flatnonzero((trace.frames >= first) & (trace.frames < last))
         if evidence := picture_evidence(trace, pairs):
-            if trace.mask.mean() < _CROPPED:
-                totals = gains[:, first:last].sum(1)
-                rivals = [
-                    other
-                    for other, total in zip(traces, totals, strict=True)
-                    if total > _AS_GOOD * totals[which]
-                ]
-                shifts = [other.line.at(first / FPS) - trace.line.at(first / FPS) for other in rivals]
-                evidence["earlier"] = max(evidence["earlier"], -min(shifts))
-                evidence["later"] = max(evidence["later"], *shifts)
+            totals = gains[:, first:last].sum(1)
+            rivals = np.flatnonzero(totals >= _AS_GOOD[bool(trace.mask.mean() < _CROPPED)] * totals[which])
+            shifts = [traces[rival].line.at(first / FPS) - trace.line.at(first / FPS) for rival in rivals]
+            evidence["earlier"] = max(evidence["earlier"], -min(shifts))
+            evidence["later"] = max(evidence["later"], *shifts)
             first, last, ends = _boundaries(frames, trace, pairs, ref_seconds)
             pieces.append(Piece(first, last, trace.line, evidence | ends, trace.geometry))
     return pieces

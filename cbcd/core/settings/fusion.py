@@ -12,8 +12,8 @@ class FusionSettings:
     audio_floor: float = setting(10.0, "The same for the audio detector.", low=1e-6)
     spb_floor: float = setting(10.0, "The same for SPB.", low=1e-6)
     normalise_frames: bool = setting(True, "Scale each detector's frame scores to a sum of 1 before merging.")
-    alpha: float = setting(1.0, "Seconds added to a segment's length, against short ones (equation 3).")
-    beta: float = setting(1.0, "The second such term; only their sum matters.")
+    alpha: float = setting(8.0, "Seconds added to a segment's length, against short ones (equation 3).")
+    beta: float = setting(8.0, "The second such term; only their sum matters.")
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class VerifySettings:
 
 @dataclass(frozen=True)
 class ProfileSettings:
-    threshold: float = setting(0.95, "The least confidence that is reported as a copy.", high=1)
+    threshold: float = setting(0.9, "The least confidence that is reported as a copy.", high=1)
     bonus: tuple[float, ...] = setting((3.0, 5.0, 6.0), "Added when two, three and four detectors agree.")
 
     @classmethod
     def nofa(cls) -> "ProfileSettings":
-        return cls(threshold=0.995, bonus=(5.0, 10.0, 12.0))
+        return cls(threshold=0.99, bonus=(5.0, 10.0, 12.0))
