@@ -4,7 +4,7 @@ This step reads no media and no index, so another profile or threshold costs not
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -20,6 +20,8 @@ _GAP = 3.0
 """A lapse this long inside a copy doesn't end it."""
 _CREDIBLE, _UNLIKELY = -1.0, -3.0
 """Log-odds from which a match adds to a copy's extent; and to its confidence and what was copied."""
+_SURE, _EXPLAINED_SHARE, _MOST_EXPLAINED = 6.0, 0.25, 2.5
+"""A match under those odds loses that share of a surer rival's lead, and at most that much."""
 _SHORTEST = 0.3
 _SOUND_TRIM = 0.35
 """Seconds by which sound may overrun the picture's boundary without moving it: a cut is more exact."""
@@ -51,16 +53,39 @@ def decide(
 ) -> tuple[list[Copy], list[Copy]]:
     """The copies at or over the profile's threshold, and those under it, each in query order."""
     by_ref = defaultdict(list)
-    for match in matches:
-        by_ref[match.ref_id].append((log_odds(match, settings.active_profile, calibration), match))
+    scored = [(log_odds(match, settings.active_profile, calibration), match) for match in matches]
+    for odds, match in _explained_away(scored):
+        by_ref[match.ref_id].append((odds, match))
     found = [
-        _to_copy(query_id, claim)
-        for scored in by_ref.values()
-        for claim in _exclusive(_joined(_pinned(scored)))
+        _to_copy(query_id, claim) for own in by_ref.values() for claim in _exclusive(_joined(_pinned(own)))
     ]
     found.sort(key=lambda copy: (copy.query_start, -copy.score, copy.ref_id))
     threshold = settings.active_profile.threshold
     return [c for c in found if c.score >= threshold], [c for c in found if c.score < threshold]
+
+
+def _explained_away(scored: list[tuple[float, Match]]) -> Iterator[tuple[float, Match]]:
+    """Lowers the odds of a picture that another reference explains far better: it is probably a lookalike.
+
+    A second reference that really holds the footage has high odds of its own, and stays.
+    """
+    sure = [(odds, match) for odds, match in scored if match.region and odds > _SURE]
+    starts, stops = np.array([(m.query_start, m.query_end) for _, m in sure]).reshape(-1, 2).T
+    for odds, match in scored:
+        if match.region and odds < _SURE:
+            shared = np.minimum(stops, match.query_end) - np.maximum(starts, match.query_start)
+            rivals = (sure[at] for at in np.flatnonzero(shared > 0.8 * (match.query_end - match.query_start)))
+            best = max(
+                (o for o, m in rivals if m.ref_id != match.ref_id and _same_region(m, match)), default=odds
+            )
+            odds -= min(_MOST_EXPLAINED, _EXPLAINED_SHARE * (best - odds))
+        yield odds, match
+
+
+def _same_region(first: Match, second: Match) -> bool:
+    one, other = (np.reshape(match.region, (4, 2)) for match in (first, second))
+    sizes = np.ptp(one, axis=0), np.ptp(other, axis=0)
+    return bool((np.abs(one.mean(0) - other.mean(0)) + np.abs(sizes[0] - sizes[1]) / 2 < sizes[1] / 3).all())
 
 
 def _pinned(scored: list[tuple[float, Match]]) -> list[tuple[float, Match]]:

@@ -1,5 +1,7 @@
 """Joining matches into copies, under a calibration whose log-odds are simply a number in the evidence."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -56,6 +58,13 @@ def test_a_long_lapse_parts_a_copy_and_a_short_one_does_not():
 def test_a_moment_comes_from_one_place_in_each_reference():
     found = rows(picture(0, 10, 50, odds=5), picture(0, 10, 20), picture(0, 10, 7, ref="b"))
     assert [row[2] for row in found] == [20, 7]
+
+
+def test_a_doubtful_picture_yields_to_a_sure_one_from_another_reference_in_the_same_place():
+    sure, doubtful = picture(0, 20, 0, odds=20), picture(5, 9, 40, odds=3, ref="b")
+    inset = replace(doubtful, region=(0, 0, 0.3, 0, 0.3, 0.3, 0, 0.3))
+    assert [len(rows(*matches)) for matches in ([doubtful], [sure, doubtful], [sure, inset])] == [1, 1, 2]
+    assert len(rows(sure, picture(5, 9, 40, odds=7, ref="b"))) == 2
 
 
 def test_a_still_takes_the_sounds_place_or_else_names_its_whole_stretch():
