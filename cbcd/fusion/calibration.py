@@ -19,8 +19,8 @@ _GROWTH = 0.4
 since only the best few candidates are verified, however many references there are."""
 _ALIKE = 0.75
 """Lookalikes agree no better than this in their worst part; beyond it, a detailed picture is the same one."""
-_MOST_FUSED = 30.0
-"""More votes than this come from any long lookalike too."""
+_MOST_FUSED = 300.0
+"""More votes than this say no more."""
 
 
 def _sharp(correlation: float) -> float:
@@ -43,9 +43,10 @@ FEATURES: dict[Kind, dict[str, Callable[[float], float]]] = {
         **dict.fromkeys(("query_change", "ref_change", "differing_motion"), partial(_log, least=0.008)),
         **dict.fromkeys(("pairs", "visible"), log),
         **dict.fromkeys(("cut_ends", "loose_ends", "identity"), float),
+        **dict.fromkeys(("live_likeness", "live_change", "live_worst_part"), _sharp),
+        **dict.fromkeys(("frozen_area", "other_action"), sqrt),
         "agreeing_detail": sqrt,
         "margin": partial(_log, least=0.03),
-        "speed": lambda speed: float(abs(speed - 1) > 0.03),
         "fused": lambda score: _log(min(score, _MOST_FUSED), 0.5),
     },
     "sound": {"nats": partial(_log, least=1)},
@@ -74,7 +75,7 @@ def fused_score(votes: Mapping[str, float], profile: ProfileSettings) -> float:
 
 
 def features(match: Match, profile: ProfileSettings, names: Iterable[str]) -> np.ndarray:
-    evidence = {**match.evidence, "speed": match.speed, "fused": fused_score(match.votes, profile)}
+    evidence = {**match.evidence, "fused": fused_score(match.votes, profile)}
     if "worst_part" in evidence:
         evidence["identity"] = evidence["agreeing_detail"] * max(
             0, _sharp(evidence["worst_part"]) - _sharp(_ALIKE)

@@ -13,7 +13,9 @@ from cbcd.fusion.tracing import PictureTrace
 
 _BLOCK = 6
 _POOL = np.kron(np.eye(SIDE // _BLOCK), np.ones(_BLOCK) / _BLOCK).astype(np.float32)
-_SOFTEN = blur_matrix(1.0)
+_SOFTEN, _SPREAD = blur_matrix(1.0), blur_matrix(2.0)
+_LIVE_SHARE = 0.5
+"""Where the query changes by less than this share of the reference's change, something covers it."""
 _NOISE, _MEAN_NOISE = 0.02, 0.004
 """The mean square of change that compression alone may cause: in one block, and over many."""
 _AGREES = 0.55
@@ -49,6 +51,7 @@ def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]
         **_parts(agreement.ravel(), sums[2].ravel()),
         **_change_by_place(ours, theirs, filtered(agreement, _POOL), filtered(trace.mask, _POOL) > 0.5),
         **_change_by_time(ours, theirs, trusted),
+        **_beside_overlays(query, ref, ours, theirs),
     }
     if measured["agreeing_detail"] < _LEAST_DETAIL and measured["shared_change"] < _LEAST_CHANGE:
         return {}
@@ -61,6 +64,29 @@ def _parts(agreement: np.ndarray, detail: np.ndarray) -> dict[str, float]:
     at = np.searchsorted(detail[order].cumsum(), detail.sum() * np.array([0.1, 0.5, 0.8]))
     parts = dict(zip(("worst_part", "middle_part", "best_part"), agreement[order[at]], strict=True))
     return parts | {"agreeing_detail": detail[agreement > _AGREES].sum() / detail.size}
+
+
+def _beside_overlays(
+    query: np.ndarray, ref: np.ndarray, ours: np.ndarray, theirs: np.ndarray
+) -> dict[str, float]:
+    """The comparison again, without where the query stands still while the reference moves.
+
+    That leaves a copy agreeing throughout, but not a second take of one pan, whose action moves in both.
+    """
+    own, other = filtered(np.array([(ours * ours).mean(0), (theirs * theirs).mean(0)]), _SOFTEN)
+    live = np.clip((own + _MEAN_NOISE) / (_LIVE_SHARE * other + _MEAN_NOISE), 0, 1)
+    live = np.minimum(live, filtered(live, _SPREAD)) ** 3
+    sums = products(query, ref) * live**2
+    agreement = local_agreement(sums)
+    action = np.minimum(own, other) / (np.minimum(own, other) + 3 * _NOISE) * live
+    lacking = np.clip((np.quantile(agreement, 0.8) - agreement - 0.15) / 0.3, 0, 1)
+    return {
+        "live_likeness": _correlation(query * live, ref * live),
+        "live_change": _correlation(ours * live, theirs * live),
+        "live_worst_part": _parts(agreement.ravel(), sums[2].ravel())["worst_part"],
+        "frozen_area": (1 - live).clip(0).mean(),
+        "other_action": (action * lacking).mean(),
+    }
 
 
 def _change_by_place(

@@ -26,7 +26,7 @@ from cbcd.edits.sources import survey
 from cbcd.engine.index import Index
 from cbcd.engine.jobs import QueryFiles
 from cbcd.fusion.calibration import FEATURES, features, kind_of, leeway, log_odds
-from cbcd.training.decoys import dress_alike, freeze, halve
+from cbcd.training.decoys import dress_alike, freeze, halve, retake
 
 Searches = tuple[tuple[int, Config], ...]
 """Every how many queries are searched with which settings."""
@@ -59,6 +59,8 @@ ROUNDS = (
     Round(Design("reupload", 200, ["short"], types=["copy", "embedded"]), searches=((1, None),)),
 )
 _CONFUSED, _DECOYS = 8, 120
+_RETAKE_VOTES = 25
+"""A made-up retake with more votes than this is no other take, but a copy with something moving over it."""
 _STILL, _IDENTICAL = 0.01, 0.85
 _LEAST_EXAMPLES = 50
 """Of copies, and of other matches, to refit one kind of match."""
@@ -105,6 +107,10 @@ def gather_examples(
     pictured = [source for source in sources if source.has_picture]
     examples += _search_decoys(partial(dress_alike, pictured, pairs=_DECOYS, seed=seed), model, jobs)
     examples += _search_decoys(partial(freeze, pictured, seed=seed), model, jobs, copies=True)
+    retakes = _search_decoys(partial(retake, pictured, seed=seed), model, jobs)
+    examples += [
+        e for e in retakes if kind_of(e.match) == "picture" and sum(e.match.votes.values()) < _RETAKE_VOTES
+    ]
     halves = _search_decoys(partial(halve, pictured, seed=seed), model, jobs)
     return examples + [example for example in halves if _tells_moments_apart(example.match)]
 

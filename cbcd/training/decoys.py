@@ -1,6 +1,7 @@
 """Pairs of videos that are hard to judge, for the calibration to learn from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import cycle
 from pathlib import Path
 
 import cv2
@@ -21,6 +22,8 @@ _STILL_SHARE = 0.25
 _GAP, _LEAST_HALF, _MOST_HALF = 2.0, 3.0, 15.0
 """Seconds between the two halves of a video, and of each."""
 _HALF_EDITS = ((), ("compression",), ("T8",), ("T10",))
+_RETAKE_SECONDS, _WANDER, _BEND = 6, 0.1, 0.008
+"""A second take strays by about that many seconds, and that share of the frame's width."""
 _STILL_EDITS = ("compression", "gamma", "reencoding", "noise", "camcording", "vertical")
 
 
@@ -71,3 +74,51 @@ def freeze(sources: Sequence[Source], references: Path, queries: Path, *, seed: 
         edited = edit_picture(frames, _STILL_EDITS[number % len(_STILL_EDITS)], rng=random, fps=FPS).frames
         for folder, shown in ((references, frames), (queries, edited)):
             write_video(folder / f"{number:05d}.mp4", shown, fps=FPS)
+
+
+def retake(sources: Sequence[Source], references: Path, queries: Path, *, seed: int) -> None:
+    """Two takes of one camera move: the same scenery, not quite in step, behind different action."""
+    random = np.random.default_rng(seed)
+    for number, source in enumerate(sources):
+        scenery = np.array(
+            list(Excerpt.random(random, source, int(_RETAKE_SECONDS * FPS), 1.0).pictures(FRAME_SIDE))
+        )
+        again = edit_picture(
+            _out_of_step(scenery, random), *_HALF_EDITS[number % len(_HALF_EDITS)][:1], rng=random, fps=FPS
+        )
+        for folder, frames in ((references, scenery), (queries, again.frames)):
+            action = Excerpt.random(random, sources[int(random.integers(len(sources)))], len(frames), 1.0)
+            write_video(folder / f"{number:05d}.mp4", _with_action(frames, action, random), fps=FPS)
+
+
+def _out_of_step(frames: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Wandering a little in time, and seen from a little way off, which bends the picture."""
+    count, height, width = frames.shape[:3]
+    knots = int(count / FPS) + 2
+    wander = np.interp(np.arange(count), np.linspace(0, count, knots), random.normal(0, _WANDER * FPS, knots))
+    bend = cv2.resize(
+        random.normal(0, _BEND * width, (4, 5, 2)), (width, height), interpolation=cv2.INTER_CUBIC
+    )
+    places = (np.dstack(np.meshgrid(np.arange(width), np.arange(height))) + bend).astype(np.float32)
+    numbers = np.clip(np.arange(count) + wander, 0, count - 1).astype(int)
+    return np.array(
+        [
+            cv2.remap(
+                frames[n], places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
+            )
+            for n in numbers
+        ]
+    )
+
+
+def _with_action(frames: np.ndarray, action: Excerpt, random: np.random.Generator) -> Iterator[np.ndarray]:
+    """An oval of other footage sways about the middle of the frame."""
+    height, width = frames.shape[1:3]
+    axes, phase = (
+        (int(width * random.uniform(0.07, 0.16)), int(height * random.uniform(0.15, 0.3))),
+        random.uniform(0, 7),
+    )
+    for number, (frame, other) in enumerate(zip(frames, cycle(action.pictures(FRAME_SIDE)), strict=False)):
+        centre = int(width * (0.5 + 0.08 * np.sin(phase + 2 * number / FPS))), height // 2
+        oval = cv2.ellipse(np.zeros((height, width), np.uint8), centre, axes, 0, 0, 360, 1, -1)
+        yield cv2.copyTo(cv2.resize(other, (width, height)), oval, frame.copy())

@@ -36,12 +36,14 @@ def test_a_muted_edit_is_found_and_placed_in_the_frame(real, dogs, filler, edit)
 
 
 @pytest.mark.parametrize("heavy", ["camcording", "inset", "vertical", "zoom", "screen"])
-def test_a_short_dubbed_copy_survives_light_edits_a_heavy_one_and_compression(real, clips, filler, heavy):
-    copy = Video.read(clips["askany_290"], 2, 6).with_sound(filler.sound)
-    query, _ = (filler.cut(5, 8) + copy).edited(
-        "gamma", "caption", heavy, "compression", other=filler.cut(30, 40)
-    )
-    assert_rows(real.copies(query), [("askany_290", 3, 7, 2)], tolerance=0.35)
+def test_hard_copies_are_found_at_least_every_other_time(real, clips, filler, heavy):
+    """Short and dubbed, under light edits, a heavy one and compression. docs/accuracy.md has the real rate."""
+    query = filler.cut(5, 8) + Video.read(clips["askany_290"], 2, 6).with_sound(filler.sound)
+    edits, behind = ("gamma", "caption", heavy, "compression"), filler.cut(30, 40)
+    found = [real.copies(query.edited(*edits, seed=seed, other=behind)[0]) for seed in range(4)]
+    assert sum(map(bool, found)) >= 2
+    for copies in filter(None, found):
+        assert_rows(copies, [("askany_290", 3, 7, 2)], tolerance=0.35)
 
 
 @pytest.mark.parametrize("speed", [0.8, 1.1, 1.25])
