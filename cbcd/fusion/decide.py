@@ -16,8 +16,8 @@ from cbcd.fusion.calibration import kind_of, leeway, log_odds
 
 _SAME_LINE = 0.6
 """Seconds by which two matches may disagree about the reference time, where they meet, and be one copy."""
-_GAP = 3.0
-"""A lapse this long inside a copy doesn't end it."""
+_GAP, _SOUND_GAP = 3.0, 12.0
+"""A lapse this long doesn't end a copy. Sound alone lapses for longer, in pauses and under speech."""
 _CREDIBLE, _UNLIKELY = -1.0, -3.0
 """Log-odds from which a match adds to a copy's extent; and to its confidence and what was copied."""
 _SURE, _EXPLAINED_SHARE, _MOST_EXPLAINED = 6.0, 0.25, 2.5
@@ -120,7 +120,8 @@ def _joined(scored: list[tuple[float, Match]]) -> list[_Claim]:
 
 def _continues(claim: _Claim, match: Match, odds: float) -> bool:
     start, stop = max(claim.start, match.query_start), min(claim.stop, match.query_end)
-    if start - stop > (_GAP if odds >= _CREDIBLE else 0):
+    unseen = all(kind_of(part) == "sound" for part in (match, *(other for _, other in claim.parts)))
+    if start - stop > ((_SOUND_GAP if unseen else _GAP) if odds >= _CREDIBLE else 0):
         return False
     time = (start + stop) / 2
     return abs(claim.ref_time(time) - match.speed * time - match.offset) <= _SAME_LINE

@@ -15,12 +15,12 @@ _BLOCK = 6
 _POOL = np.kron(np.eye(SIDE // _BLOCK), np.ones(_BLOCK) / _BLOCK).astype(np.float32)
 _SOFTEN, _SPREAD = blur_matrix(1.0), blur_matrix(2.0)
 _LIVE_SHARE = 0.5
-"""Where the query changes by less than this share of the reference's change, something covers it."""
+"""Where the query changes by less than this share of the reference, it is covered."""
 _NOISE, _MEAN_NOISE = 0.02, 0.004
 """The mean square of change that compression alone may cause: in one block, and over many."""
 _AGREES = 0.55
 _STRAY = 2.0
-"""An end pair with this many times the usual misfit lies in a dissolve or beyond the copy, and is left out."""
+"""An end pair with this many times the usual misfit is in a dissolve or beyond the copy, and is left out."""
 _LEAST_DETAIL, _LEAST_CHANGE = 0.15, 3.0
 """Less of the frame than that, with no more change, is a mark on a blank screen, which any video may show."""
 _y, _x = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j].astype(np.float32)

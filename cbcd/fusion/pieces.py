@@ -71,7 +71,9 @@ def picture_pieces(frames: QueryFrames, traces: Sequence[PictureTrace], ref_seco
         pairs = np.flatnonzero((trace.frames >= first) & (trace.frames < last))
         if evidence := picture_evidence(trace, pairs):
             totals = gains[:, first:last].sum(1)
-            rivals = np.flatnonzero(totals >= _AS_GOOD[bool(trace.mask.mean() < _CROPPED)] * totals[which])
+            rivals = np.flatnonzero(
+                totals >= _AS_GOOD[bool(trace.mask.mean() < _CROPPED)] * totals[which]
+            ).tolist()
             shifts = [traces[rival].line.at(first / FPS) - trace.line.at(first / FPS) for rival in rivals]
             evidence["earlier"] = max(evidence["earlier"], -min(shifts))
             evidence["later"] = max(evidence["later"], *shifts)

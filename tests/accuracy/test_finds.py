@@ -37,7 +37,7 @@ def test_a_muted_edit_is_found_and_placed_in_the_frame(real, dogs, filler, edit)
 
 @pytest.mark.parametrize("heavy", ["camcording", "inset", "vertical", "zoom", "screen"])
 def test_hard_copies_are_found_at_least_every_other_time(real, clips, filler, heavy):
-    """Short and dubbed, under light edits, a heavy one and compression. docs/accuracy.md has the real rate."""
+    """Short and dubbed, under light edits, a heavy one and compression. docs/accuracy.md has the rate."""
     query = filler.cut(5, 8) + Video.read(clips["askany_290"], 2, 6).with_sound(filler.sound)
     edits, behind = ("gamma", "caption", heavy, "compression"), filler.cut(30, 40)
     found = [real.copies(query.edited(*edits, seed=seed, other=behind)[0]) for seed in range(4)]

@@ -55,6 +55,11 @@ def test_a_long_lapse_parts_a_copy_and_a_short_one_does_not():
     assert len(rows(picture(0, 5, 0), picture(9, 12, 0))) == 2
 
 
+def test_sound_alone_is_one_copy_across_a_pause_unless_the_picture_is_seen_to_stop_too():
+    assert rows(sound(0, 5, 0), sound(13, 20, 0)) == [(0, 20, 0, 20, "sound")]
+    assert len(rows(sound(0, 5, 0), picture(0, 5, 0), sound(13, 20, 0), picture(13, 20, 0))) == 2
+
+
 def test_a_moment_comes_from_one_place_in_each_reference():
     found = rows(picture(0, 10, 50, odds=5), picture(0, 10, 20), picture(0, 10, 7, ref="b"))
     assert [row[2] for row in found] == [20, 7]
