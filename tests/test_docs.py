@@ -65,7 +65,7 @@ def desk(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("commands", "code"), examples())
+@pytest.mark.parametrize(("commands", "code"), list(examples()))
 def test_the_examples_run(desk, monkeypatch, commands, code):
     monkeypatch.chdir(desk)
     for arguments in commands:

@@ -39,7 +39,7 @@ def test_every_modality_shows_the_true_offset(films):
         (
             "intro.mp4",
             "episode2.mp4",
-            {"modalities": ["spb"], "verify": {"least_votes": 1e9}},
+            {"modalities": ["global"], "verify": {"least_votes": 1e9}},
             "failed verification",
         ),
         (

@@ -62,7 +62,7 @@ def test_copied_sound_is_shown_as_spectrograms_that_agree(films):
     ],
 )
 def test_thumbnails_stand_in_for_a_reference_that_is_not_the_same(films, tmp_path, mishap, note):
-    index = Index(tmp_path / "index", modalities="spb", jobs=1)
+    index = Index(tmp_path / "index", modalities="global", jobs=1)
     index.add(shutil.copy(films.archive / "clip.mp4", tmp_path))
     mishap(tmp_path / "clip.mp4")
     (card,) = make_cards(index, [replace(CLIP, ref_id="clip.mp4", ref_start=0, ref_end=4)], jobs=1)
