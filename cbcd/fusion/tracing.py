@@ -24,6 +24,7 @@ _MOST_FRAMES = 120
 _SAME_LINE, _SAME_GEOMETRY = 0.1, 0.02
 _EXACT = 0.95
 """A probe this similar on the plain whole frame needs no aligning, which could only trade place for time."""
+_WHOLE_SLACK = 0.01
 _ANCHOR_SLACK = 1.08
 _CHANGE_SECONDS, _CHANGE_NOISE, _CHANGE_WEIGHT = 0.8, 0.004, 0.7
 """Change is what differs from the mean over that long. Agreeing in it cuts a misfit by that share."""
@@ -89,6 +90,10 @@ def trace(
         matrix = _compare(frames, ref, found, numbers, _FAR)
         rivals = [near, matrix.best_line(line, min(_FAR, ref.seconds)), *anchors]
         line = min(rivals, key=lambda other: matrix.misfit(other) / _ANCHOR_SLACK ** (other in anchors))
+    if abs(len(frames) / FPS - ref.seconds) < PERIOD / 2:
+        # Most likely all of it. Little motion, or few thumbnails, can make another line seem to fit better.
+        whole, best = (_mean_similarity(frames, ref, found, each) for each in (Line(0.0), line))
+        line = Line(0.0) if whole > best - _WHOLE_SLACK else line
     if abs(line.offset - found.line.offset) > PERIOD / 2:
         found = _realigned(frames, ref, found, line, numbers)
 
@@ -110,6 +115,13 @@ def trace(
         theirs,
         *fits,
     )
+
+
+def _mean_similarity(frames: QueryFrames, ref: RefTextures, found: Probe, line: Line) -> float:
+    thumbs, numbers = pairs_on(line, len(frames), ref.count)
+    if not len(thumbs):
+        return 0.0
+    return float(paired(frames.textures(found.geometry, numbers), ref.textures(thumbs), found.mask).mean())
 
 
 def _repeats(known: PictureTrace, found: Probe, numbers: np.ndarray) -> bool:
