@@ -92,7 +92,7 @@ def trace(
         line = min(rivals, key=lambda other: matrix.misfit(other) / _ANCHOR_SLACK ** (other in anchors))
     if abs(len(frames) / FPS - ref.seconds) < PERIOD / 2:
         # Most likely all of it. Little motion, or few thumbnails, can make another line seem to fit better.
-        whole, best = (_mean_similarity(frames, ref, found, each) for each in (Line(0.0), line))
+        whole, best = (_usual_similarity(frames, ref, found, each) for each in (Line(0.0), line))
         line = Line(0.0) if whole > best - _WHOLE_SLACK else line
     if abs(line.offset - found.line.offset) > PERIOD / 2:
         found = _realigned(frames, ref, found, line, numbers)
@@ -117,11 +117,14 @@ def trace(
     )
 
 
-def _mean_similarity(frames: QueryFrames, ref: RefTextures, found: Probe, line: Line) -> float:
+def _usual_similarity(frames: QueryFrames, ref: RefTextures, found: Probe, line: Line) -> float:
+    """What four pairs in five reach, so that one on the wrong side of a cut doesn't count."""
     thumbs, numbers = pairs_on(line, len(frames), ref.count)
     if not len(thumbs):
         return 0.0
-    return float(paired(frames.textures(found.geometry, numbers), ref.textures(thumbs), found.mask).mean())
+    return float(
+        np.quantile(paired(frames.textures(found.geometry, numbers), ref.textures(thumbs), found.mask), 0.2)
+    )
 
 
 def _repeats(known: PictureTrace, found: Probe, numbers: np.ndarray) -> bool:

@@ -29,12 +29,7 @@ def test_other_footage_copies_nothing_but_the_file_that_both_folders_took_from_o
     assert [(copy.query_id, copy.ref_id) for copy in rows] == [("mmaction_634.mp4", "armwrestle.mp4")]
 
 
-RETIMED = pytest.mark.xfail(
-    reason="this card has other words and timing, and scores just under the threshold"
-)
-
-
-@pytest.mark.parametrize("name", ["chromecast_207.mp4", pytest.param("chromecast_208.mp4", marks=RETIMED)])
+@pytest.mark.parametrize("name", ["chromecast_207.mp4", "chromecast_208.mp4"])
 def test_a_shared_end_card_is_found(shared, index, name):
     copies = index.query(shared / "footage" / "overlapping" / name)
     assert {copy.ref_id for copy in copies} == {"chromecast_206.mp4"}
