@@ -1,6 +1,6 @@
 """The unit of work: a bounded stretch of decoded picture and sound."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,20 @@ class Chunk:
     def steps(self) -> int:
         """How many ``1 / FPS`` steps the arrays cover, overlap included."""
         return max([len(self.frames), *(-(-len(sound) * FPS // SAMPLE_RATE) for sound in self.sounds)])
+
+    def blanked(self, start: float, stop: float, *, picture: bool) -> "Chunk":
+        """With a black ``picture``, or else silent sound, between those seconds of the file."""
+
+        def blank(array: np.ndarray, rate: int) -> np.ndarray:
+            first, last = (max(0, round((time - self.start) * rate)) for time in (start, stop))
+            if len(array[first:last]):
+                array = array.copy()
+                array[first:last] = 0
+            return array
+
+        if picture:
+            return replace(self, frames=blank(self.frames, FPS))
+        return replace(self, sounds=tuple(blank(sound, SAMPLE_RATE) for sound in self.sounds))
 
 
 @dataclass(frozen=True)

@@ -55,11 +55,19 @@ class IgnoredClip(NamedTuple):
     stamp: str
 
 
+class Gap(NamedTuple):
+    """Seconds of a query in which its ``picture``, or else its sound, is not searched."""
+
+    span: tuple[float, float]
+    picture: bool
+
+
 @dataclass(frozen=True)
 class SearchJob:
     setup: Setup
     query: QueryFiles
     ignore: tuple[IgnoredClip, ...] = ()
+    gaps: tuple[Gap, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -13,7 +13,7 @@ from cbcd.core.errors import MediaError
 from cbcd.core.results import Copy, Match, QueryResult, Status
 from cbcd.engine.configuration import CALIBRATION
 from cbcd.engine.ignoring import cut_ignored
-from cbcd.engine.jobs import IgnoredClip, PathLike, QueryFiles, Searched, SearchJob, Setup
+from cbcd.engine.jobs import Gap, IgnoredClip, PathLike, QueryFiles, Searched, SearchJob, Setup
 from cbcd.engine.runner import Runner
 from cbcd.engine.sources import free_id
 from cbcd.engine.spans import Progress, run_in_spans
@@ -61,11 +61,12 @@ def search_queries(
     errors: dict[str, str],
     progress: Progress | None,
     ignore: tuple[IgnoredClip, ...] = (),
+    gaps: Callable[[str], tuple[Gap, ...]] = lambda query_id: (),
 ) -> Generator[QueryResult, None, None]:
     """A result for each query, in their order, each as soon as it and those before it are done."""
     ready = {n: _failed(query, errors[query.id]) for n, query in enumerate(queries) if query.id in errors}
     numbers = [number for number in range(len(queries)) if number not in ready]
-    jobs = [SearchJob(setup, queries[number], ignore) for number in numbers]
+    jobs = [SearchJob(setup, queries[number], ignore, gaps(queries[number].id)) for number in numbers]
     parts: dict[int, list[Searched | MediaError]] = defaultdict(list)
     with closing(run_in_spans(runner, TASK, jobs, progress)) as outcomes:
         for wanted in range(len(queries)):

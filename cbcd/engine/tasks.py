@@ -60,6 +60,8 @@ def search(job: SearchJob, stretch: Stretch | None) -> Searched | Split:
     ignored: list[Match] = []
     searchable = 0.0
     for chunk in reading:
+        for gap in job.gaps:
+            chunk = chunk.blanked(*gap.span, picture=gap.picture)
         result = pipeline.search(chunk, collection)
         matches += result.matches
         searchable += result.searchable_seconds
