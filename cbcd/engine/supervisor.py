@@ -60,13 +60,16 @@ class _Crashed(MediaError):
     pass
 
 
-class _Worker:
-    def __init__(self) -> None:
+class Worker:
+    """One process, which inherits the open files whose descriptors are in ``shared``."""
+
+    def __init__(self, shared: tuple[int, ...] = ()) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", "from cbcd.engine.worker import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, **_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            pass_fds=shared,
             process_group=0,  # Ctrl-C is for the parent to handle.
         )
         self._calls = cast(IO[bytes], self._process.stdin)
@@ -118,26 +121,26 @@ class _Pool:
     def forget(self) -> None:
         """Start empty; also in a forked child, since the workers belong to its parent."""
         self._lock = threading.Lock()
-        self._all: set[_Worker] = set()
-        self._idle: dict[_Worker, threading.Timer] = {}
+        self._all: set[Worker] = set()
+        self._idle: dict[Worker, threading.Timer] = {}
 
-    def borrow(self) -> _Worker:
+    def borrow(self) -> Worker:
         with self._lock:
             if self._idle:
                 worker, timer = self._idle.popitem()
                 timer.cancel()
             else:
-                self._all.add(worker := _Worker())
+                self._all.add(worker := Worker())
             return worker
 
-    def give_back(self, worker: _Worker) -> None:
+    def give_back(self, worker: Worker) -> None:
         timer = threading.Timer(_IDLE_SECONDS, self._retire, [worker])
         timer.daemon = True
         with self._lock:
             self._idle[worker] = timer
             timer.start()
 
-    def discard(self, worker: _Worker) -> None:
+    def discard(self, worker: Worker) -> None:
         self._all.discard(worker)
         worker.stop()
 
@@ -149,7 +152,7 @@ class _Pool:
         for worker in list(self._all):
             self.discard(worker)
 
-    def _retire(self, worker: _Worker) -> None:
+    def _retire(self, worker: Worker) -> None:
         with self._lock:
             timer = self._idle.pop(worker, None)
         if timer is not None:
