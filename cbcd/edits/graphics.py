@@ -32,7 +32,7 @@ def caption(stage: Stage) -> Effect:
     first = round(stage.either((0.1, 0.2), (0.72, 0.82)) * height)
     ink = np.zeros((height, width), np.uint8)
     for baseline in (first, first + round(1.5 * letters)):
-        _write_line(ink, stage.rng, Box(0, baseline - letters, (width, letters)), 255)
+        write_line(ink, stage.rng, Box(0, baseline - letters, (width, letters)), 255)
     outline, text = cv2.dilate(ink, np.ones((3, 3), np.uint8)), stage.adopt(ink)
     return Effect("caption", lambda frame, _: cv2.copyTo(text, outline, frame.copy()))
 
@@ -69,18 +69,18 @@ def _page(stage: Stage, right: float, bottom: float) -> np.ndarray:
     paper, ink = ((245, 30), (28, 225))[rng.integers(2)]
     page, column = stage.blank(_PAGE, paper), round(right * width) + 12
     page[:26] = (3 * paper + ink) // 4
-    _write_line(page, rng, Box(60, 8, (width // 2, 10)), ink)
+    write_line(page, rng, Box(60, 8, (width // 2, 10)), ink)
     for top in range(round(bottom * height) + 10, height - 12, 20):
-        _write_line(page, rng, Box(20, top, (round(rng.uniform(0.5, 0.9) * column), 11)), ink)
+        write_line(page, rng, Box(20, top, (round(rng.uniform(0.5, 0.9) * column), 11)), ink)
     suggestions = np.split(stage.artwork((72, 6 * 42)), 6)
     for top, suggestion in zip(range(40, height, 52), suggestions, strict=False):
         Box(column, top, (72, 42)).of(page)[:] = suggestion
         for line in (2, 18):
-            _write_line(page, rng, Box(column + 78, top + line, (width - column - 84, 9)), ink)
+            write_line(page, rng, Box(column + 78, top + line, (width - column - 84, 9)), ink)
     return page
 
 
-def _write_line(canvas: np.ndarray, rng: np.random.Generator, line: Box, level: int) -> None:
+def write_line(canvas: np.ndarray, rng: np.random.Generator, line: Box, level: int) -> None:
     """Fill a box, in place, with made-up words whose capitals are as high as it is."""
     width, height = line.size
     words = (
