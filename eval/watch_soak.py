@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -83,16 +84,25 @@ def write_stream(path: Path, parts: Iterable[Footage]) -> None:
         output.mux([*picture.encode(), *voice.encode()])
 
 
+def usage(watcher: psutil.Process) -> Line:
+    """The megabytes that it and its decoder hold, and the CPU seconds that they have used."""
+    megabytes, cpu = watcher.memory_info().rss / 1e6, sum(watcher.cpu_times()[:4])
+    for decoder in watcher.children():
+        with suppress(psutil.NoSuchProcess):  # It ends with the stream, before the last lines.
+            megabytes += decoder.memory_info().rss / 1e6
+            cpu += sum(decoder.cpu_times()[:2])
+    return {"megabytes": megabytes, "cpu": cpu}
+
+
 def run_watch(index: Path, recording: Path) -> list[Line]:
-    """The lines that it prints, each with the megabytes that it held and the CPU seconds that it had used."""
+    """The lines that it prints, each with its `usage` at that time."""
     command, lines = [sys.executable, "-m", "cbcd", "watch", str(index), "-"], []
     with (
         subprocess.Popen(["cat", str(recording)], stdout=subprocess.PIPE) as sender,
         psutil.Popen(command, stdin=sender.stdout, stdout=subprocess.PIPE) as watcher,
     ):
         for line in watcher.stdout:
-            usage = {"megabytes": watcher.memory_info().rss / 1e6, "cpu": sum(watcher.cpu_times()[:2])}
-            lines.append(json.loads(line) | usage)
+            lines.append(json.loads(line) | usage(watcher))
     if watcher.returncode:
         sys.exit(f"cbcd watch ended with status {watcher.returncode}")
     return lines
@@ -111,17 +121,21 @@ def faults(lines: list[Line], planted: list[Planted], queried: list[cbcd.Copy]) 
     found = len({true for true, _ in hits})
     print(f"copies: {len(planted)} planted, {found} found, {len(ends) - found} false or in pieces")
     print(f"lines that overturn an earlier one: {len(lines) - 2 * len(ends)}")
-    if not len(planted) == found == len(ends):
-        yield "the copies are not those planted"
-        return
+    for true in planted:
+        if (rows := sum(true == hit for hit, _ in hits)) != 1:
+            yield f"{true} was found {rows} times"
+    for end in ends:
+        if not any(end is hit for _, hit in hits):
+            yield f"a false copy: {end}"
     delays = {
         "start": [firsts[end["number"]]["stream_time"] - true.start for true, end in hits],
         "end": [end["stream_time"] - true.end for true, end in hits],
     }
     for name, seconds in delays.items():
         print(f"delay of the {name}: median {median(seconds):.1f} s, most {max(seconds):.1f} s")
-    if max(delays["start"]) > MOST_DELAY:
-        yield "a copy was confirmed late"
+    for (true, _), delay in zip(hits, delays["start"], strict=True):
+        if delay > MOST_DELAY:
+            yield f"{true} was confirmed after {delay:.0f} s"
 
     times = ("query_start", "query_end", "ref_start", "ref_end")
     if [end["ref_id"] for end in ends] != [copy.ref_id for copy in queried]:
@@ -153,7 +167,7 @@ def main() -> None:
         index.add(Path(name, ref_id) for ref_id in references)
         write_stream(recording := Path(name, "stream.ts"), programme(references, seconds, planted))
         wrong = list(faults(run_watch(index.path, recording), planted, index.query(recording)))
-    sys.exit("; ".join(wrong) or None)
+    sys.exit("\n".join(wrong) or None)
 
 
 if __name__ == "__main__":

@@ -62,6 +62,8 @@ class Announcer:
             if last or told.copy.query_start < settled:
                 del self._told[number]
                 yield Event("withdrawn", number, now, told.copy)
+        if last:
+            self._told.clear()
 
     def forget(self, ref_id: str, before: float) -> None:
         """No later verdict will hold the copies of this reference that lie mostly before that time."""

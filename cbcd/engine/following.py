@@ -41,14 +41,15 @@ class Follower:
         self._search, self._judge = search, judge
         self._announcer = Announcer()
         self._seconds: list[Chunk] = []
-        self._start = 0.0
-        self._now = 0.0
+        self._first = self._start = self._now = 0.0
         self._matches: list[Match] = []
         self._idle_looks = 0
         self._next_glance: float = _GLANCE_EVERY
 
     def add(self, second: Chunk) -> list[Event]:
         """Take the next second of the stream."""
+        if not self._seconds:
+            self._first = self._start = second.start
         self._seconds.append(second)
         self._now = round(second.start + second.seconds, 3)
         if self._now >= self._start + QUERY_CHUNK + QUERY_OVERLAP:
@@ -56,10 +57,14 @@ class Follower:
         return self._glance() if self._now >= self._next_glance else []
 
     def finish(self) -> list[Event]:
-        """End every copy that is running."""
-        searched = self._start + QUERY_OVERLAP if self._start else 0
+        """End every copy that is running. The seconds that are added after this are a stream of their own."""
+        if not self._seconds:
+            return []
+        searched = self._start + (QUERY_OVERLAP if self._start > self._first else 0)
         fresh = self._search(self._since(self._start)) if self._now > searched else []
-        return self._tell(self._matches + fresh, last=True)
+        events = self._tell(self._matches + fresh, last=True)
+        self._seconds, self._matches = [], []
+        return events
 
     def _settle(self) -> list[Event]:
         """Search the chunk that is now whole, and drop what no later one can add to."""

@@ -1,9 +1,10 @@
-"""Watching a stream: a thread decodes it, so that a search never holds up the sender, nor a sender Ctrl-C."""
+"""Watching a stream: a thread takes it in, so that no search holds up the sender, nor a sender Ctrl-C."""
 
 import re
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
+from functools import partial
 from queue import Empty, Full, Queue
 
 from cbcd.core.chunk import Chunk
@@ -13,18 +14,20 @@ from cbcd.engine.announcing import Event
 from cbcd.engine.following import Follower
 from cbcd.engine.jobs import Setup
 from cbcd.engine.loading import current_snapshot, load_pipeline
+from cbcd.engine.receiving import Seconds, receive
 from cbcd.engine.searching import judged
-from cbcd.media.stream import read_stream
+from cbcd.engine.supervisor import Limits
 
 _BACKLOG = 60
 """Decoded seconds that may wait, at under 1 MB each. That outlasts compiling the kernels on a first run."""
 
 _POLL_SECONDS = 0.1
+_PARTING_SECONDS = 2.0
 
 
-def watch(setup: Setup, source: str, stop: threading.Event) -> Generator[Event, None, None]:
+def watch(setup: Setup, source: str, limits: Limits, stop: threading.Event) -> Generator[Event, None, None]:
     pipeline, name = load_pipeline(setup), _without_secrets(source)
-    reader = read_stream(source, picture=pipeline.needs_picture, sound=pipeline.needs_sound)
+    read = partial(receive, source, pipeline.needs_picture, pipeline.needs_sound, limits)
 
     def search(chunk: Chunk) -> list[Match]:
         return pipeline.search(chunk, current_snapshot(setup.folder).collection).matches
@@ -35,14 +38,14 @@ def watch(setup: Setup, source: str, stop: threading.Event) -> Generator[Event, 
 
     follower, failure = Follower(search, judge), ""
     try:
-        with closing(_ahead(reader, stop)) as seconds:
+        with closing(_ahead(read, stop)) as seconds:
             for second in seconds:
-                yield from follower.add(second)
+                yield from follower.finish() if second is None else follower.add(second)
     except MediaError as error:
         failure = str(error)
     yield from follower.finish()
-    if cause := failure or reader.damage:
-        raise MediaError(f"{name}: {cause}")
+    if failure:
+        raise MediaError(f"{name}: {failure}")
 
 
 def _without_secrets(source: str) -> str:
@@ -50,40 +53,36 @@ def _without_secrets(source: str) -> str:
     return re.sub(r"(?<=://)[^/]*@|\?.*", "", source)
 
 
-def _ahead(chunks: Iterable[Chunk], stop: threading.Event) -> Generator[Chunk, None, None]:
-    """``chunks``, read by a thread, until they end or ``stop`` is set."""
+def _ahead(read: Callable[[threading.Event], Seconds], stop: threading.Event) -> Seconds:
+    """What ``read`` yields in a thread, until it ends or ``stop`` is set. Its event tells it to give up."""
     waiting: Queue[Chunk | Exception | None] = Queue(_BACKLOG)
     unwanted = threading.Event()
 
-    def read() -> None:
-        for item in _with_outcome(chunks):
-            while not unwanted.is_set():
-                with suppress(Full):
-                    waiting.put(item, timeout=_POLL_SECONDS)
-                    break
-            else:
-                return
+    def hand_over(item: Chunk | Exception | None) -> None:
+        while not unwanted.is_set():
+            with suppress(Full):
+                return waiting.put(item, timeout=_POLL_SECONDS)
 
-    threading.Thread(target=read, daemon=True).start()
+    def run() -> None:
+        try:
+            for second in read(unwanted):
+                hand_over(second)
+            hand_over(StopIteration())
+        except Exception as error:
+            hand_over(error)
+
+    (thread := threading.Thread(target=run, daemon=True)).start()
     try:
         while not stop.is_set():
             try:
                 item = waiting.get(timeout=_POLL_SECONDS)
             except Empty:
                 continue
-            if item is None:
+            if isinstance(item, StopIteration):
                 return
             if isinstance(item, Exception):
                 raise item
             yield item
     finally:
         unwanted.set()
-
-
-def _with_outcome(chunks: Iterable[Chunk]) -> Iterator[Chunk | Exception | None]:
-    """The chunks, and then None or the error that ended them."""
-    try:
-        yield from chunks
-        yield None
-    except Exception as error:
-        yield error
+        thread.join(_PARTING_SECONDS)

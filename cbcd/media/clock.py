@@ -1,5 +1,6 @@
 """From a container's timestamps to seconds as a player shows them."""
 
+import math
 from dataclasses import dataclass
 
 import av
@@ -43,11 +44,9 @@ class Clock:
     shift when they get there, which keeps picture and sound together.
     """
 
-    def __init__(
-        self, container: InputContainer, streams: list[Stream], leeway: Leeway, head: float = 0.0
-    ) -> None:
-        """``head`` is the time at which reading begins."""
-        self._shift = -origin(container)
+    def __init__(self, zero: float | None, streams: list[Stream], leeway: Leeway, head: float = 0.0) -> None:
+        """Time counts from the stamp ``zero``, or else the first packet. Reading begins at ``head``."""
+        self._shift = math.inf if zero is None else -zero
         self._tracks = {stream.index: _Track(float(stream.time_base or 1), self._shift) for stream in streams}
         self._leeway = leeway
         self._head = head

@@ -48,7 +48,7 @@ def file_packets(container: InputContainer, streams: list[Stream], start: float,
     head = target if target > 0 and _seek(container, streams, target) else 0.0
     longest_gap = max(declared_seconds(container) or _MAX_GAP_SECONDS, _MAX_REORDER_SECONDS)
     leeway = BROADCAST if may_jump(container) else Leeway(_MAX_REORDER_SECONDS, longest_gap, longest_gap)
-    packets = _persist(container, streams, Clock(container, streams, leeway, head), damage)
+    packets = _persist(container, streams, Clock(origin(container), streams, leeway, head), damage)
     if target > 0:
         yield from _run_up(packets, target)
     yield from packets

@@ -57,3 +57,16 @@ def search(job, stretch):
     from cbcd.engine import tasks
 
     return crash() if stretch and stretch.start == 120 else tasks.search(job, stretch)
+
+
+def next_second(*arguments):
+    """Hardly waits to connect again. With MISHAP set to "NAME SECOND", that befalls each worker there."""
+    from cbcd.engine import receiving
+    from cbcd.media import stream
+
+    stream.RETRY_WAITS = (0, 0)
+    outcome = receiving.next_second(*arguments)
+    name, _, second = os.environ.get("MISHAP", "").partition(" ")
+    if name and isinstance(outcome, tuple) and outcome[0].start == int(second):
+        {"hang": hang, "crash": crash}[name]()
+    return outcome

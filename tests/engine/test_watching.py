@@ -1,33 +1,40 @@
 import gc
 import io
 import json
+import os
 import signal
 import subprocess
 import sys
 import threading
+import time
+from contextlib import closing
 
 import av
 import numpy as np
+import psutil
 import pytest
 from scipy.signal import resample_poly
 
-from cbcd import Copy, Index, MediaError, UsageError
+from cbcd import Copy, Index, Limits, MediaError, UsageError
 from cbcd.core.chunk import Chunk
 from cbcd.core.results import Match
 from cbcd.edits import synthetic
+from cbcd.engine import receiving
 from cbcd.engine.announcing import Announcer
 from cbcd.engine.following import Follower
-from cbcd.media import stream
 from cbcd.media.write import write_video
 from tests.engine import recordings as sounds
 from tests.engine.films import film, part
+from tests.media import clips
+from tests.media.senders import rtsp, serve_folder, udp
 
 TIMES = ("query_start", "query_end", "ref_start", "ref_end")
 
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(stream, "RETRY_WAITS", (0, 0))
+    monkeypatch.setattr(receiving, "RETRY_WAITS", (0, 0))
+    monkeypatch.setattr(receiving, "TASK", "tests.engine.mishaps:next_second")
 
 
 def as_mpegts(path):
@@ -69,7 +76,7 @@ def test_a_pipe_is_reported_live_and_ctrl_c_ends_the_running_copy(films, tmp_pat
         ("start", 2, "holiday.mp4", "picture"),
         ("end", 2, "holiday.mp4", "picture"),
     ]
-    assert [events[1][time] for time in TIMES] == pytest.approx([3, 9, 4, 10], abs=0.3)
+    assert [events[1][name] for name in TIMES] == pytest.approx([3, 9, 4, 10], abs=0.3)
     assert (events[0]["stream_time"] <= 3 + 5, events[2]["stream_time"] <= 17 + 5, status) == (True, True, 0)
 
 
@@ -104,6 +111,105 @@ def test_a_lost_stream_ends_its_copy_and_then_is_an_error(recordings, server, tm
     assert [next(events).event, next(events).event] == ["start", "end"]
     with pytest.raises(MediaError, match="lost"):
         next(events)
+
+
+@pytest.fixture(scope="module")
+def broadcast(recordings, tmp_path_factory):
+    """Forty seconds, with first.wav at 6 to 12 and second.wav at 28 to 34."""
+    first, second = recordings.excerpt("first.wav", 5, 11), recordings.excerpt("second.wav", 9, 15)
+    path = tmp_path_factory.mktemp("broadcast") / "a.m4a"
+    return radio(path, talk(50, 6), first, talk(51, 16), second, talk(52, 6))
+
+
+def ended(events):
+    return [
+        (event.number, event.copy.ref_id, round(event.copy.ref_start), round(event.copy.ref_end))
+        for event in events
+        if event.event != "start"
+    ]
+
+
+BOTH = [(1, "first.wav", 5, 11), (2, "second.wav", 9, 15)]
+
+
+def test_a_live_playlist_is_followed_as_it_grows(recordings, broadcast, server, tmp_path):
+    size = len(broadcast) // (4 * 188) * 188 + 188
+    for number in range(4):
+        (tmp_path / f"{number}.ts").write_bytes(broadcast[number * size :][:size])
+    serve_folder(server, tmp_path)
+    send_file = server.answer
+
+    def answer(handler):
+        known = min(4, 1 + server.requests.count("/live.m3u8"))
+        lines = ["#EXTM3U", "#EXT-X-TARGETDURATION:1", *(f"#EXTINF:0.1,\n{n}.ts" for n in range(known))]
+        (tmp_path / "live.m3u8").write_text("\n".join([*lines, "#EXT-X-ENDLIST\n" * (known == 4)]))
+        send_file(handler)
+
+    server.answer = answer
+    assert ended(Index(recordings.index).watch(f"{server.url}/live.m3u8")) == BOTH
+
+
+def test_rtsp_is_watched(recordings, broadcast):
+    assert ended(Index(recordings.index).watch(rtsp(broadcast))) == BOTH
+
+
+def test_udp_is_watched_and_no_process_is_left_behind(recordings, broadcast):
+    others = set(psutil.Process().children())
+    with udp(broadcast) as address, closing(Index(recordings.index).watch(address)) as events:
+        wanted = {copy[1:] for copy in BOTH}
+        while wanted:
+            event = next(events)
+            wanted -= {copy[1:] for copy in ended([event])}
+            assert event.stream_time < 400
+    assert set(psutil.Process().children()) <= others
+
+
+@pytest.mark.parametrize("mishap", ["crash", "hang"])
+def test_a_decoder_that_fails_is_replaced(recordings, broadcast, server, monkeypatch, caplog, mishap):
+    monkeypatch.setenv("MISHAP", f"{mishap} 22")
+    server.answer = lambda handler: handler.reply(broadcast, len(broadcast))
+    monkeypatch.setattr(receiving, "_SKIPPED_PACKETS", 10)
+    events = list(Index(recordings.index, limits=Limits(stall_seconds=2)).watch(server.url))
+    assert ended(events) == BOTH
+    assert events[-1].copy.query_start == pytest.approx(26.5, abs=1.5)
+    assert caplog.text.count("Opening it again") == 1
+
+
+def test_a_decoder_that_always_fails_ends_the_watch(recordings, broadcast, server, monkeypatch):
+    monkeypatch.setenv("MISHAP", "crash 0")
+    server.answer = lambda handler: handler.reply(broadcast, len(broadcast))
+    with pytest.raises(MediaError, match=r"lost.*crashed"):
+        next(Index(recordings.index).watch(server.url))
+    assert len(server.requests) == 3
+
+
+def test_a_pipe_may_pause_and_goes_on_after_a_crash(recordings, broadcast, monkeypatch, caplog):
+    monkeypatch.setenv("MISHAP", "crash 22")
+    reading, writing = os.pipe()
+    monkeypatch.setattr(sys, "stdin", os.fdopen(reading))
+    cut = len(broadcast) * 26 // 40
+    with sys.stdin, os.fdopen(writing, "wb", buffering=0) as pipe:
+
+        def send():
+            pipe.write(broadcast[: cut // 2])
+            time.sleep(3)
+            pipe.write(broadcast[cut // 2 : cut])
+            while "crashed" not in caplog.text and not pipe.closed:
+                time.sleep(0.05)
+            pipe.write(broadcast[cut:])
+            pipe.close()
+
+        threading.Thread(target=send, daemon=True).start()
+        assert ended(Index(recordings.index, limits=Limits(stall_seconds=2)).watch("-")) == BOTH
+    assert caplog.text.count("Opening it again") == 1
+
+
+def test_a_stream_that_comes_back_with_other_tracks_is_followed(recordings, broadcast, server, tmp_path):
+    bodies = [clips.film(tmp_path / "a.ts", 3, audio="mp2").read_bytes()]
+    server.answer = lambda handler: (
+        handler.reply(broadcast, len(broadcast)) if not bodies else handler.reply(bodies.pop(), 10**7)
+    )
+    assert ended(Index(recordings.index).watch(server.url)) == BOTH
 
 
 def test_a_wrong_source_is_refused(recordings, server):

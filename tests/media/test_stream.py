@@ -1,18 +1,15 @@
 import os
-import socket
-import struct
-import sys
 import threading
-import time
-from itertools import islice, takewhile
+from itertools import islice
 
 import numpy as np
 import pytest
 
 from cbcd.core.errors import MediaError, UsageError
 from cbcd.media import stream
-from cbcd.media.stream import read_stream
+from cbcd.media.stream import check_source, read_stream
 from tests.media.clips import Recording, film, gather, heard, numbers, read_whole, steady
+from tests.media.senders import rtsp, serve_folder, udp
 
 
 @pytest.fixture(autouse=True)
@@ -26,11 +23,11 @@ def recording(tmp_path_factory):
 
 
 @pytest.fixture
-def pipe(monkeypatch):
-    """The writing end of standard input."""
+def pipe():
+    """The writing end of a pipe, whose ``outlet`` is the descriptor of the other."""
     reading, writing = os.pipe()
-    with os.fdopen(reading) as stdin, os.fdopen(writing, "wb", buffering=0) as end:
-        monkeypatch.setattr(sys, "stdin", stdin)
+    with os.fdopen(reading), os.fdopen(writing, "wb", buffering=0) as end:
+        end.outlet = reading
         yield end
 
 
@@ -55,7 +52,7 @@ def assert_same_as_file(reader, path):
 def test_a_pipe_with_jumps_reads_as_its_recording(pipe, recording, tmp_path):
     (tmp_path / "twice.ts").write_bytes(data := recording.read_bytes() * 2)
     send(pipe, data)
-    assert_same_as_file(read_stream("-"), tmp_path / "twice.ts")
+    assert_same_as_file(read_stream(pipe.outlet), tmp_path / "twice.ts")
 
 
 @pytest.mark.parametrize("sound_seconds", [12, 1])
@@ -64,7 +61,7 @@ def test_chunks_come_while_the_stream_is_open_even_if_a_track_has_stopped(pipe, 
         recording.picture(steady(12))
         recording.sound([(0, sound_seconds)])
     send(pipe, (tmp_path / "a.ts").read_bytes(), done := threading.Event())
-    chunks = list(islice(read_stream("-"), 9))
+    chunks = list(islice(read_stream(pipe.outlet), 9))
     assert not pipe.closed
     done.set()
     assert [(chunk.start, chunk.seconds, len(chunk.frames)) for chunk in chunks] == [
@@ -114,14 +111,6 @@ def test_a_stream_that_stays_away_ends_as_lost(server, recording):
     assert len(server.requests) == 1 + len(stream.RETRY_WAITS)
 
 
-def serve_folder(server, folder):
-    def answer(handler):
-        data = (folder / handler.path[1:]).read_bytes()
-        handler.reply(data, len(data))
-
-    server.answer = answer
-
-
 def test_hls_is_followed_to_its_end(server, tmp_path):
     film(tmp_path / "a.m3u8", 6, start=1, hls_time="2", hls_list_size="0")
     (tmp_path / "all.ts").write_bytes(b"".join(path.read_bytes() for path in sorted(tmp_path.glob("a?.ts"))))
@@ -140,53 +129,17 @@ def test_a_remote_playlist_opens_no_local_file(server, recording, tmp_path, pref
 
 def test_udp_is_read_until_it_falls_silent(recording, monkeypatch):
     monkeypatch.setattr(stream, "TIMEOUT", 1.5)
-    with socket.socket(type=socket.SOCK_DGRAM) as spare:
-        spare.bind(("127.0.0.1", 0))
-        address = spare.getsockname()
-    data, stop = recording.read_bytes(), threading.Event()
-
-    def broadcast():
-        with socket.socket(type=socket.SOCK_DGRAM) as sender:
-            while not stop.is_set():
-                for first in range(0, len(data), 1316):
-                    sender.sendto(data[first : first + 1316], address)
-                    time.sleep(0.002)
-
-    threading.Thread(target=broadcast, daemon=True).start()
-    chunks = iter(read_stream(f"udp://127.0.0.1:{address[1]}?localaddr=127.0.0.1"))
-    try:
-        first = list(islice(chunks, 14))
-    finally:
-        stop.set()
-    frames, _ = gather([*first, *chunks])
-    assert len(frames) >= 140
+    with udp(recording.read_bytes()) as address:
+        chunks = iter(read_stream(address))
+        frames, _ = gather(islice(chunks, 14))
+    with pytest.raises(MediaError, match="no data"):
+        list(chunks)
+    assert len(frames) == 140
     assert np.isin(np.diff(numbers(frames)), [2, 3]).mean() > 0.7
 
 
-def serve_rtsp(listener, data):
-    """Answer one client with MPEG-TS in RTP packets, interleaved on its own connection."""
-    description = "v=0\r\ns=test\r\nm=video 0 RTP/AVP 33\r\na=control:track\r\n"
-    with listener, listener.accept()[0] as connection, connection.makefile("rb") as lines:
-        listener.close()
-        method, sequence = b"", 0
-        while method != b"PLAY":
-            method = b"".join(takewhile(bytes.strip, lines)).split()[0]
-            sequence += 1
-            body = description if method == b"DESCRIBE" else ""
-            connection.sendall(
-                f"RTSP/1.0 200 OK\r\nCSeq: {sequence}\r\nSession: 1\r\nContent-Length: {len(body)}\r\n"
-                f"Transport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n\r\n{body}".encode()
-            )
-        for number, first in enumerate(range(0, len(data), 1316)):
-            packet = struct.pack(">BBHII", 0x80, 33, number, number, 1) + data[first : first + 1316]
-            connection.sendall(struct.pack(">cBH", b"$", 0, len(packet)) + packet)
-
-
 def test_rtsp_is_read(recording):
-    listener = socket.create_server(("127.0.0.1", 0))
-    url = f"rtsp://127.0.0.1:{listener.getsockname()[1]}/live"
-    threading.Thread(target=serve_rtsp, args=(listener, recording.read_bytes()), daemon=True).start()
-    frames, (sound,) = gather(read_stream(url))
+    frames, (sound,) = gather(read_stream(rtsp(recording.read_bytes())))
     assert len(frames) == pytest.approx(120, abs=3)
     assert heard(sound, 8) == pytest.approx(numbers(frames)[80] / 25, abs=0.025)
 
@@ -200,4 +153,4 @@ def test_an_absent_stream_is_an_error_at_once(server):
 @pytest.mark.parametrize("source", ["a.ts", "file:///a.ts", "concat:a.ts|b.ts", "http"])
 def test_other_sources_are_wrong_usage(source):
     with pytest.raises(UsageError):
-        read_stream(source)
+        check_source(source)
