@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from cbcd.core.errors import UsageError
 from cbcd.core.results import Copy, Match
-from cbcd.engine.intervals import in_query, length, without
+from cbcd.engine.intervals import SLIVER, in_query, length, without
 from cbcd.engine.jobs import IgnoredClip, PathLike
 from cbcd.engine.sources import stamp
 from cbcd.media.scan import find_media
@@ -20,9 +20,6 @@ Ignore = PathLike | Iterable[PathLike]
 
 _LIKELY = 0.5
 """The confidence from which a clip counts as present. A stricter profile must not ignore less."""
-
-_SLIVER = 1.0
-"""Seconds. A shorter rest of a match is only the difference between two estimates of one boundary."""
 
 
 def list_clips(ignore: Ignore) -> tuple[IgnoredClip, ...]:
@@ -52,5 +49,5 @@ def cut_ignored(
         replace(match, query_start=rest[0], query_end=rest[1])
         for match in matches
         for rest in without(in_query(match), holes[bool(match.region)])
-        if rest == in_query(match) or length(rest) >= _SLIVER
+        if rest == in_query(match) or length(rest) >= SLIVER
     ]

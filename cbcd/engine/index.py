@@ -8,7 +8,6 @@ import logging
 import os
 import threading
 from collections.abc import Generator, Iterable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -64,7 +63,8 @@ class Index:
         self._config = configuration.overrides(config, None, modalities)
         self._first_settings = configuration.layered([self._config])
         self._given_model = None if model is None else Path(model).absolute()
-        self._runner = Runner(jobs, scheduler, limits or Limits())
+        self._limits = limits or Limits()
+        self._runner = Runner(jobs, scheduler, self._limits)
         self._last_read: tuple[bytes, Catalogue] | None = None
 
     def __enter__(self) -> Self:
@@ -149,15 +149,8 @@ class Index:
         """What the indexed videos share with each other, in groups. Their files are read, never changed."""
         from cbcd.engine.deduping import dedupe
 
-        search = partial(
-            self.search,
-            config=config,
-            profile=profile,
-            modalities=modalities,
-            ignore=ignore,
-            progress=progress,
-        )
-        return dedupe(self.videos(), search)
+        setup = self._setup(self.settings(config=config, profile=profile, modalities=modalities))
+        return dedupe(setup, self._runner, self.videos(), list_clips(ignore), progress)
 
     def watch(
         self,
@@ -170,13 +163,13 @@ class Index:
     ) -> Generator[Event, None, None]:
         """The starts and ends of the copies in a stream: ``-``, or an http(s), HLS, RTSP or UDP address.
 
-        It runs in this process until the stream ends or ``stop`` is set, and then ends the running copies.
+        It searches in this process until the stream ends or ``stop`` is set, and then ends the running copies.
         After that it raises `MediaError` if the stream was lost.
         """
         from cbcd.engine.watching import watch
 
         setup = self._setup(self.settings(config=config, profile=profile, modalities=modalities))
-        return watch(setup, source, stop or threading.Event())
+        return watch(setup, source, self._limits, stop or threading.Event())
 
     def explain(
         self,

@@ -6,6 +6,9 @@ from cbcd.core.results import Copy, Match
 
 Interval = tuple[float, float]
 
+SLIVER = 1.0
+"""Seconds. A shorter rest of a match is only the difference between two estimates of one boundary."""
+
 
 def in_query(found: Copy | Match) -> Interval:
     return found.query_start, found.query_end
@@ -19,8 +22,13 @@ def length(interval: Interval) -> float:
     return interval[1] - interval[0]
 
 
+def common(first: Interval, second: Interval) -> Interval:
+    """What lies in both. Its length is negative if they are apart."""
+    return max(first[0], second[0]), min(first[1], second[1])
+
+
 def overlap(first: Interval, second: Interval) -> float:
-    return max(0.0, min(first[1], second[1]) - max(first[0], second[0]))
+    return max(0.0, length(common(first, second)))
 
 
 def merged(intervals: Iterable[Interval]) -> list[Interval]:
@@ -32,6 +40,14 @@ def merged(intervals: Iterable[Interval]) -> list[Interval]:
         else:
             joined.append((start, end))
     return joined
+
+
+def crowded(intervals: Iterable[Interval], least: int) -> list[Interval]:
+    """The seconds that lie in at least that many of the intervals, in order."""
+    spans = list(intervals)
+    starts, ends = sorted(start for start, _ in spans), sorted(end for _, end in spans)
+    # So many are open from when the k-th and its ``least - 1`` followers have begun until the k-th end.
+    return merged(span for span in zip(starts[least - 1 :], ends, strict=False) if length(span) > 0)
 
 
 def share(whole: Interval, parts: Iterable[Interval]) -> float:

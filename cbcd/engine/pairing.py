@@ -84,8 +84,9 @@ def _distinct(findings: Sequence[Finding], query_id: str) -> list[Finding]:
     """The fullest account of each stretch, from whichever side gave it."""
 
     def worth(finding: Finding) -> float:
-        copy = finding.copy
-        return _RANKS[copy.copied] * (length(in_query(copy)) + _HEAD_START * (copy.query_id == query_id))
+        copy, seen = finding
+        seconds = length(in_query(copy)) * (1 + seen)
+        return _RANKS[copy.copied] * (seconds + _HEAD_START * (copy.query_id == query_id))
 
     kept: list[Finding] = []
     for found, seen in sorted(findings, key=worth, reverse=True):

@@ -35,6 +35,11 @@ def test_both_directions_make_one_row_and_what_only_one_found_is_kept():
     assert {(copy.query_share, copy.ref_share) for copy in only.copies} == {(0.5, 0.2)}
 
 
+def test_of_two_accounts_of_one_copy_the_one_that_saw_more_pictures_counts():
+    findings = shared("a", "b", 0, 0, 10)._replace(seen=0.7), shared("b", "a", 0, 0, 10)
+    assert outline(groups({"a": 10, "b": 10}, *findings)) == [("duplicate", "ab")]
+
+
 def test_the_intro_and_the_credits_of_a_series_are_two_common_stretches():
     findings = [shared(*two, at, at, 30) for two in combinations("abcd", 2) for at in (0, 570)]
     found = groups(dict.fromkeys("abcd", 600), *findings)
