@@ -1,5 +1,6 @@
 """How a worker reads a stretch of a reference or a query, while it shows that it is alive."""
 
+import pickle
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -9,8 +10,9 @@ from cbcd.core.chunk import Chunk
 from cbcd.core.errors import MediaError
 from cbcd.core.timeline import QUERY_CHUNK, QUERY_OVERLAP, REF_CHUNK, REF_OVERLAP
 from cbcd.engine.jobs import PathLike
-from cbcd.engine.spans import Split, Stretch, split
+from cbcd.engine.spans import SPAN, Split, Stretch, split
 from cbcd.engine.worker import heartbeat
+from cbcd.media.bookmarks import survey
 from cbcd.media.read import ChunkReader, MediaInfo, probe, read_chunks
 
 if TYPE_CHECKING:
@@ -35,9 +37,13 @@ class Files:
                 raise MediaError(f"{path}: {error}" if self._infos else str(error)) from error
 
     def split(self) -> Split | None:
-        """The stretches to read them in, if they are long and can be entered anywhere."""
-        seekable = all(info.seekable for info in self._infos)
-        return split(max(info.seconds or 0 for info in self._infos)) if seekable else None
+        """The stretches to read them in, if they are long and can be entered midway."""
+        if all(info.seekable for info in self._infos):
+            return split(max(info.seconds or 0 for info in self._infos))
+        if len(self._paths) > 1:
+            return None
+        seconds, bookmarks = survey(self._paths[0], SPAN, heartbeat)
+        return split(seconds, {start: pickle.dumps(bookmark) for start, bookmark in bookmarks.items()})
 
     def as_reference(self, pipeline: "Pipeline", stretch: Stretch) -> "Reading":
         return self._read(pipeline, stretch, REF_CHUNK, REF_OVERLAP)
@@ -55,6 +61,7 @@ class Files:
                 stop=stretch.stop,
                 picture=pipeline.needs_picture and number == 0,
                 sound=pipeline.needs_sound and number == len(self._paths) - 1,
+                bookmark=pickle.loads(stretch.bookmark) if stretch.bookmark else None,
             )
             for number, path in enumerate(self._paths)
         ]

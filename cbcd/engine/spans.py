@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -17,10 +17,14 @@ SPAN = math.lcm(REF_CHUNK, QUERY_CHUNK)
 
 
 class Stretch(NamedTuple):
-    """Seconds of a file. Without a ``stop`` it runs to the end, wherever the header says that is."""
+    """Seconds of a file. Without a ``stop`` it runs to the end, wherever the header says that is.
+
+    ``bookmark`` leads to the start in a file that can't seek. It is pickled, so only workers load a decoder.
+    """
 
     start: int = 0
     stop: int | None = None
+    bookmark: bytes = b""
 
 
 class Split(NamedTuple):
@@ -37,12 +41,17 @@ class Done(NamedTuple):
     last: bool
 
 
-def split(seconds: float) -> Split | None:
-    """None for a file so short that seeking would cost more than it gains."""
+def split(seconds: float, bookmarks: Mapping[int, bytes] | None = None) -> Split | None:
+    """None for a file so short that seeking would cost more than it gains. With bookmarks, only at those."""
     if seconds <= 2 * SPAN:
         return None
-    *starts, final = range(0, round(seconds / SPAN) * SPAN, SPAN)
-    return Split([*(Stretch(start, start + SPAN) for start in starts), Stretch(final)])
+    cuts = [
+        cut
+        for cut in range(SPAN, round(seconds / SPAN) * SPAN, SPAN)
+        if bookmarks is None or cut in bookmarks
+    ]
+    bounds = zip([0, *cuts], [*cuts, None], strict=True)
+    return Split([Stretch(start, stop, (bookmarks or {}).get(start, b"")) for start, stop in bounds])
 
 
 def run_in_spans(

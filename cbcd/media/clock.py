@@ -41,7 +41,7 @@ class Clock:
     """Rewrites packets' timestamps so that they count from the start of the file and never jump.
 
     The first track to meet a jump is joined to the end of what came before. The others take over its
-    shift when they get there, which keeps picture and sound together.
+    shift when they get there, which keeps picture and sound together. ``head`` is the latest time so far.
     """
 
     def __init__(self, zero: float | None, streams: list[Stream], leeway: Leeway, head: float = 0.0) -> None:
@@ -49,7 +49,7 @@ class Clock:
         self._shift = math.inf if zero is None else -zero
         self._tracks = {stream.index: _Track(float(stream.time_base or 1), self._shift) for stream in streams}
         self._leeway = leeway
-        self._head = head
+        self.head = head
 
     def place(self, packet: Packet) -> float:
         """Shift the timestamps of ``packet``, and return the time at which it is to be decoded."""
@@ -57,13 +57,13 @@ class Clock:
         pts, dts = packet.pts, packet.dts
         stamp = pts if dts is None else dts
         if stamp is None:
-            return self._head
+            return self.head
         if pts is not None and abs(pts - stamp) * track.tick > self._leeway.reorder:
             packet.pts = pts = None
         raw = stamp * track.tick
         if self._jumps(track, raw + track.shift):
-            if self._jumps(track, raw + self._shift) or raw + self._shift < self._head - self._leeway.ahead:
-                self._shift = self._head - raw
+            if self._jumps(track, raw + self._shift) or raw + self._shift < self.head - self._leeway.ahead:
+                self._shift = self.head - raw
             track.shift = self._shift
         if track.shift:
             ticks = round(track.shift / track.tick)
@@ -71,11 +71,11 @@ class Clock:
             packet.dts = None if dts is None else dts + ticks
         track.last = time = raw + track.shift
         end = time + min((packet.duration or 0) * track.tick, self._leeway.ahead)
-        if end > self._head:
-            self._head = end
+        if end > self.head:
+            self.head = end
         return time
 
     def _jumps(self, track: _Track, time: float) -> bool:
-        if time > self._head + self._leeway.ahead:
+        if time > self.head + self._leeway.ahead:
             return True
         return track.last is not None and time < track.last - self._leeway.back

@@ -9,7 +9,7 @@ from typing import Any
 import av
 from av.audio.stream import AudioStream
 from av.container import Container, Flags, InputContainer
-from av.stream import Disposition
+from av.stream import Disposition, Stream
 from av.video.stream import VideoStream
 
 from cbcd.core.errors import MediaError
@@ -110,6 +110,12 @@ def sound_streams(container: InputContainer) -> list[AudioStream]:
     if len(streams) > MAX_SOUND_TRACKS:
         raise MediaError(f"{len(streams)} sound tracks are over the limit of {MAX_SOUND_TRACKS}")
     return streams
+
+
+def playable_streams(container: InputContainer) -> list[Stream]:
+    """The picture track, if there is one, and then the sound tracks."""
+    picture = picture_stream(container)
+    return [*([picture] if picture else []), *sound_streams(container)]
 
 
 def format_name(container: Container) -> str:

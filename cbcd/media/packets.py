@@ -1,7 +1,7 @@
 """The packets of a file from a given time on."""
 
 import math
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 
 import av
 from av import Packet
@@ -46,12 +46,16 @@ def file_packets(container: InputContainer, streams: list[Stream], start: float,
     """The packets that are needed to play from ``start``, each with its time. The picture stream is first."""
     target = start - PREROLL
     head = target if target > 0 and _seek(container, streams, target) else 0.0
+    clock = file_clock(container, streams, head)
+    packets = ((clock.place(packet), packet) for packet in persist(container, streams, damage))
+    yield from run_up(packets, target) if target > 0 else packets
+
+
+def file_clock(container: InputContainer, streams: list[Stream], head: float = 0.0) -> Clock:
+    """A clock for a read that begins at time ``head``."""
     longest_gap = max(declared_seconds(container) or _MAX_GAP_SECONDS, _MAX_REORDER_SECONDS)
     leeway = BROADCAST if may_jump(container) else Leeway(_MAX_REORDER_SECONDS, longest_gap, longest_gap)
-    packets = _persist(container, streams, Clock(origin(container), streams, leeway, head), damage)
-    if target > 0:
-        yield from _run_up(packets, target)
-    yield from packets
+    return Clock(origin(container), streams, leeway, head)
 
 
 def _seek(container: InputContainer, streams: list[Stream], target: float) -> bool:
@@ -78,13 +82,13 @@ def _seek(container: InputContainer, streams: list[Stream], target: float) -> bo
     return True
 
 
-def _persist(container: InputContainer, streams: list[Stream], clock: Clock, damage: Damage) -> Packets:
+def persist(container: InputContainer, streams: list[Stream], damage: Damage) -> Iterator[Packet]:
     """Demux to the end, going on past errors for as long as the demuxer recovers."""
     for _ in range(_MAX_READ_ERRORS):
         try:
             packet = None
             for packet in demux(container, streams):
-                yield clock.place(packet), packet
+                yield packet
             if packet is not None and packet.is_corrupt:
                 damage.note(TRUNCATED)
             return
@@ -92,8 +96,8 @@ def _persist(container: InputContainer, streams: list[Stream], clock: Clock, dam
             damage.note(f"part of the file can't be read ({cause(error)})")
 
 
-def _run_up(packets: Iterable[Timed], target: float) -> Iterator[Timed]:
-    """Consume ``packets`` up to ``target``, and keep only the pictures since the last key frame."""
+def run_up(packets: Iterator[Timed], target: float) -> Iterator[Timed]:
+    """``packets``, but of those up to ``target`` only the pictures since the last key frame."""
     held: list[Timed] = []
     size = 0
     for time, packet in packets:
@@ -110,3 +114,5 @@ def _run_up(packets: Iterable[Timed], target: float) -> Iterator[Timed]:
         held.append((time, packet))
         size += packet.size + PACKET_OVERHEAD
     yield from held
+    del held
+    yield from packets

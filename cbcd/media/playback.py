@@ -16,7 +16,8 @@ from av.video.stream import VideoStream
 from cbcd.core.chunk import Chunk
 from cbcd.core.errors import MediaError
 from cbcd.core.timeline import FPS, FRAME_SIDE, SAMPLE_RATE
-from cbcd.media.container import cause, open_file, picture_stream, sound_streams
+from cbcd.media.bookmarks import Bookmark, packets_from, takes_bookmarks
+from cbcd.media.container import cause, open_file, picture_stream, playable_streams, sound_streams
 from cbcd.media.damage import Damage
 from cbcd.media.feed import Feed
 from cbcd.media.packets import Packets, file_packets
@@ -96,23 +97,37 @@ class Playback:
 
 
 @contextmanager
-def play(path: Path, output: Output, start: float, stop: float | None, damage: Damage) -> Iterator[Playback]:
-    """Play the file at ``path`` from ``start``."""
+def play(
+    path: Path,
+    output: Output,
+    start: float,
+    stop: float | None,
+    damage: Damage,
+    bookmark: Bookmark | None = None,
+) -> Iterator[Playback]:
+    """Play the file at ``path`` from ``start``, which a ``bookmark`` for that time reaches sooner."""
+
+    def packets(container: InputContainer) -> Packets:
+        if bookmark is not None:
+            return packets_from(container, bookmark, start, damage)
+        # Every track has a say in the time after a jump, as it had in the survey.
+        timed = playable_streams(container) if takes_bookmarks(container) else output.streams(container)
+        return file_packets(container, timed, start, damage)
 
     def replay() -> Packets:
         with open_file(path, damage) as again:
-            yield from file_packets(again, output.streams(again), start, damage)
+            yield from packets(again)
 
     with open_file(path, damage) as container:
         streams = output.streams(container)
-        if not streams and not Output().streams(container):
+        if not streams and not playable_streams(container):
             raise MediaError(damage.cause or NOTHING)
         for stream in container.streams:
             wanted = {"video": output.picture, "audio": output.sound_tracks != 0}.get(stream.type)
             if wanted and all(used.type != stream.type for used in streams) and not stream.codec_context:
                 damage.note(f"there is no decoder for its {stream.type} track")
         patience = math.inf if stop is None else SPAN_PATIENCE
-        with closing(Feed(file_packets(container, streams, start, damage), patience, replay)) as feed:
+        with closing(Feed(packets(container), patience, replay)) as feed:
             try:
                 yield Playback(streams, feed, damage, output, start)
             except av.FFmpegError as error:

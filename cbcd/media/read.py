@@ -15,6 +15,7 @@ import numpy as np
 
 from cbcd.core.chunk import Chunk
 from cbcd.core.errors import MediaError
+from cbcd.media.bookmarks import Bookmark
 from cbcd.media.container import (
     declared_seconds,
     is_seekable,
@@ -92,14 +93,15 @@ def read_chunks(
     stop: int | None = None,
     picture: bool = True,
     sound: bool = True,
+    bookmark: Bookmark | None = None,
 ) -> ChunkReader:
     """Decode ``source`` from ``start`` to ``stop`` in chunks that own ``seconds`` and see ``overlap`` more.
 
     Iterating raises ``MediaError`` if nothing can be read. A sound file has no chunks if only the picture
-    is asked for, and the other way round.
+    is asked for, and the other way round. A ``bookmark`` must be the one for ``start``.
     """
     output = Output(picture=picture, sound_tracks=None if sound else 0)
-    open_playback = partial(play, Path(source), output, start, stop)
+    open_playback = partial(play, Path(source), output, start, stop, bookmark=bookmark)
     return ChunkReader(open_playback, seconds, overlap, math.inf if stop is None else stop, MAX_SECONDS)
 
 

@@ -1,12 +1,15 @@
 """Generated sound files and an index of them, for tests that need real workers but no costly picture."""
 
+import io
 import wave
 
 import numpy as np
 import pytest
+from scipy.signal import resample_poly
 
 from cbcd import Index
 from cbcd.edits import synthetic
+from tests.media.clips import Recording
 
 RATE = 10_000
 LENGTHS = {"first.wav": 20, "second.wav": 20, "long.wav": 370}
@@ -18,6 +21,14 @@ def write_wav(path, sound):
         file.setparams((1, 2, RATE, 0, "NONE", ""))
         file.writeframes((np.clip(sound, -1, 1) * 32_000).astype("<i2").tobytes())
     return path
+
+
+def radio(*pieces):
+    """The sounds, one after the other, as MPEG-TS."""
+    sound = resample_poly(np.concatenate(pieces), 16_000, RATE)
+    with Recording(file := io.BytesIO(), format="mpegts") as recording:
+        recording.sound([(0, len(sound) / 16_000)], "mp2", samples=sound).bit_rate = 96_000
+    return file.getvalue()
 
 
 class Recordings:

@@ -13,7 +13,8 @@ from cbcd import DamagedIndexError, Index, Limits, MediaError, QueryFiles
 from cbcd.edits import synthetic
 from cbcd.engine import adding, searching
 from cbcd.media.write import write_video
-from tests.engine.recordings import LENGTHS, RATE, write_wav
+from cbcd.store.folder import IndexFolder
+from tests.engine.recordings import LENGTHS, RATE, radio, write_wav
 
 
 @pytest.fixture
@@ -38,6 +39,43 @@ def test_a_copy_across_the_spans_of_both_files_is_one_row_for_any_number_of_jobs
     other.add(recordings.references)
     assert spans(copies := index.query(query)) == [("long.wav", 0, 250, 50, 300)]
     assert other.query(query) == copies
+
+
+@pytest.fixture(scope="module")
+def broadcast(recordings, tmp_path_factory):
+    """long.wav as MPEG-TS, whose timestamps start afresh in the middle."""
+    path = tmp_path_factory.mktemp("broadcast") / "long.ts"
+    halves = [radio(recordings.excerpt("long.wav", start, start + 185)) for start in (0, 185)]
+    path.write_bytes(b"".join(halves))
+    return path
+
+
+def test_a_long_transport_stream_resumes_and_is_shared_with_the_same_result(
+    recordings, broadcast, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(adding, "COMMIT_SECONDS", 0)
+    resumed, shared = (Index(tmp_path / str(jobs), modalities="audio", jobs=jobs) for jobs in (1, 2))
+
+    def stop_late(done, total):
+        if done > 0.9:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        resumed.add(broadcast, progress=stop_late)
+    (work,) = IndexFolder(resumed.path).read().unfinished.values()
+    assert [span.start for span in work.spans] == [0, 120]
+    steps = []
+    resumed.add(broadcast, progress=lambda done, total: steps.append(done))
+    shared.add(broadcast)
+    query = write_wav(tmp_path / "most.wav", recordings.excerpt("long.wav", 200, 300))
+    assert (steps, spans(copies := resumed.query(query))) == ([0, 1], [("long.ts", 0, 100, 200, 300)])
+    assert shared.query(query) == copies
+
+
+def test_a_long_transport_stream_is_queried_in_spans(index, broadcast):
+    steps = []
+    (result,) = index.search(broadcast, progress=lambda done, total: steps.append(done))
+    assert (len(steps), result.status, spans(result.copies)) == (4, "ok", [("long.wav", 0, 370, 0, 370)])
 
 
 def test_a_search_gives_each_file_a_status_in_order(recordings, index, tmp_path):

@@ -13,7 +13,6 @@ import av
 import numpy as np
 import psutil
 import pytest
-from scipy.signal import resample_poly
 
 from cbcd import Copy, Index, Limits, MediaError, UsageError
 from cbcd.core.chunk import Chunk
@@ -22,9 +21,9 @@ from cbcd.edits import synthetic
 from cbcd.engine import receiving
 from cbcd.engine.announcing import Announcer
 from cbcd.engine.following import Follower
-from cbcd.media.write import write_video
 from tests.engine import recordings as sounds
 from tests.engine.films import film, part
+from tests.engine.recordings import radio
 from tests.media import clips
 from tests.media.senders import rtsp, serve_folder, udp
 
@@ -45,12 +44,6 @@ def as_mpegts(path):
                 packet.stream = streams[packet.stream_index]
                 output.mux(packet)
     return file.getvalue()
-
-
-def radio(path, *pieces):
-    sound = resample_poly(np.concatenate(pieces), 16_000, sounds.RATE)
-    write_video(path, None, sound, sample_rate=16_000)
-    return as_mpegts(path)
 
 
 def talk(seed, seconds):
@@ -81,9 +74,9 @@ def test_a_pipe_is_reported_live_and_ctrl_c_ends_the_running_copy(films, tmp_pat
 
 
 def test_a_web_stream_with_a_jump_and_a_drop_gives_the_copies_of_its_recording(recordings, server, tmp_path):
-    first = radio(tmp_path / "a.m4a", talk(50, 7), recordings.excerpt("long.wav", 100, 200), talk(51, 9))
+    first = radio(talk(50, 7), recordings.excerpt("long.wav", 100, 200), talk(51, 9))
     again = recordings.excerpt("first.wav", 5, 12)
-    data = first + radio(tmp_path / "b.m4a", again, talk(52, 8), again)
+    data = first + radio(again, talk(52, 8), again)
     (tmp_path / "recording.ts").write_bytes(data)
     bodies = [data[: len(data) // 376 * 188]]
     server.answer = lambda handler: handler.reply(bodies.pop() if bodies else data, len(data))
@@ -104,8 +97,8 @@ def test_a_web_stream_with_a_jump_and_a_drop_gives_the_copies_of_its_recording(r
         assert end.stream_time <= copy.query_end + 8
 
 
-def test_a_lost_stream_ends_its_copy_and_then_is_an_error(recordings, server, tmp_path):
-    bodies = [radio(tmp_path / "a.m4a", recordings.sounds["first.wav"])]
+def test_a_lost_stream_ends_its_copy_and_then_is_an_error(recordings, server):
+    bodies = [radio(recordings.sounds["first.wav"])]
     server.answer = lambda handler: handler.reply(bodies.pop(), 10**7) if bodies else handler.send_error(503)
     events = Index(recordings.index).watch(server.url)
     assert [next(events).event, next(events).event] == ["start", "end"]
@@ -114,11 +107,10 @@ def test_a_lost_stream_ends_its_copy_and_then_is_an_error(recordings, server, tm
 
 
 @pytest.fixture(scope="module")
-def broadcast(recordings, tmp_path_factory):
+def broadcast(recordings):
     """Forty seconds, with first.wav at 6 to 12 and second.wav at 28 to 34."""
     first, second = recordings.excerpt("first.wav", 5, 11), recordings.excerpt("second.wav", 9, 15)
-    path = tmp_path_factory.mktemp("broadcast") / "a.m4a"
-    return radio(path, talk(50, 6), first, talk(51, 16), second, talk(52, 6))
+    return radio(talk(50, 6), first, talk(51, 16), second, talk(52, 6))
 
 
 def ended(events):

@@ -54,7 +54,7 @@ class Recording:
     def __init__(self, path, *, format=None, interleave=True, **options):
         if not interleave:
             options["max_interleave_delta"] = "1"
-        self.container = av.open(str(path), "w", format=format, container_options=options)
+        self.container = av.open(path, "w", format=format, container_options=options)
         self._interleave, self._tracks = interleave, []
 
     def __enter__(self):
