@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -47,6 +48,11 @@ class PostingTable:
     shift: int
     page_refs: np.ndarray
     page_ticks: np.ndarray
+
+    @cached_property
+    def hides_some(self) -> bool:
+        """Whether any page doesn't count. If none, a scan need not read each row's position to find out."""
+        return bool((self.page_refs < 0).any())
 
 
 class Collection(Protocol):

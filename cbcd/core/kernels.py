@@ -13,7 +13,7 @@ import numpy as np
 from filelock import FileLock
 from numba.core import event
 
-_ARGUMENT = re.compile(r"(\w+)(\[[:,]+\])?(!)?")
+_ARGUMENT = re.compile(r"(\w+)(\[[:,]+\])?(!)?(?:\*(\d+))?")
 # Everything in "fastmath" but the promise that no NaN or infinity occurs.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
@@ -28,7 +28,7 @@ inline = numba.njit(inline="always", **_OPTIONS)
 def kernel(arguments: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Compile for space-separated argument types, such as ``"u1[:,:] f4[:]! i8"``.
 
-    Arrays are C-contiguous, and read-only unless marked with ``!``.
+    Arrays are C-contiguous, and read-only unless marked with ``!``. ``u4[:]*8`` is a tuple of eight.
     """
     signature = tuple(_type(*_ARGUMENT.findall(argument)[0]) for argument in arguments.split())
 
@@ -47,9 +47,10 @@ def kernel(arguments: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]
     return compile_now
 
 
-def _type(code: str, axes: str, writable: str) -> Any:
+def _type(code: str, axes: str, writable: str, times: str) -> Any:
     scalar = numba.from_dtype(np.dtype(code))
-    return numba.types.Array(scalar, axes.count(":"), "C", readonly=not writable) if axes else scalar
+    one = numba.types.Array(scalar, axes.count(":"), "C", readonly=not writable) if axes else scalar
+    return numba.types.UniTuple(one, int(times)) if times else one
 
 
 @cache

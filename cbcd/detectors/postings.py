@@ -20,12 +20,22 @@ class Hits:
     payload: np.ndarray
 
 
-def lookup(tables: Sequence[PostingTable], keys: np.ndarray, *, limit: int, width: int = 0) -> Hits:
+def lookup(
+    tables: Sequence[PostingTable],
+    keys: np.ndarray,
+    *,
+    limit: int,
+    width: int = 0,
+    tags: np.ndarray | None = None,
+) -> Hits:
     """Every posting of each key, but for keys that have more than ``limit`` in the whole index.
 
-    ``width`` is the payload's, for when there is no table to tell.
+    ``width`` is the payload's, for when there is no table to tell. ``tags`` is a uint64 for each key: only
+    postings whose payload begins with the number of one of its set bits are found.
     """
-    found = [_expand(lists) for lists in find_lists(tables, keys, limit=limit)]
+    tags = np.empty(0, np.uint64) if tags is None else tags
+    lists = find_lists(tables, keys, limit=limit)
+    found = [_expand(ranges, table.payload, tags) for table, ranges in zip(tables, lists, strict=True)]
     return resolve(tables, found, width=width)[0]
 
 
@@ -40,7 +50,10 @@ def find_lists(tables: Sequence[PostingTable], keys: np.ndarray, *, limit: int) 
     if len(suspects):
         counts = np.zeros(len(suspects), np.int64)
         for table, ranges in zip(tables, lists, strict=True):
-            _count_live(ranges[suspects], table.positions, table.page_refs, limit, counts)
+            if table.hides_some:
+                _count_live(ranges[suspects], table.positions, table.page_refs, limit, counts)
+            else:
+                counts += ranges[suspects, 1] - ranges[suspects, 0]
         for ranges in lists:
             ranges[suspects[counts > limit]] = 0
     return lists
@@ -83,7 +96,7 @@ def _ranges(wanted: np.ndarray, keys: np.ndarray, directory: np.ndarray, shift: 
         if bucket + 1 < len(directory):
             ranges[row, 1] = min(int(directory[bucket + 1]), len(keys))
             ranges[row, 0] = min(int(directory[bucket]), ranges[row, 1])
-    for row in range(len(wanted)):
+    for row in range(len(wanted) if shift else 0):  # Without a shift, a bucket holds one key.
         key = int(wanted[row])
         first = _first_at_least(keys, ranges[row, 0], ranges[row, 1], key)
         present = first < ranges[row, 1] and keys[first] == key
@@ -104,8 +117,8 @@ def _count_live(
             counts[row] += page < len(page_refs) and page_refs[page] >= 0
 
 
-@kernel("i8[:,:]")
-def _expand(ranges: np.ndarray) -> np.ndarray:
+@kernel("i8[:,:] u1[:,:] u8[:]")
+def _expand(ranges: np.ndarray, payload: np.ndarray, tags: np.ndarray) -> np.ndarray:
     total = 0
     for row in range(len(ranges)):
         total += ranges[row, 1] - ranges[row, 0]
@@ -114,8 +127,8 @@ def _expand(ranges: np.ndarray) -> np.ndarray:
     for row in range(len(ranges)):
         for at in range(ranges[row, 0], ranges[row, 1]):
             pairs[total, 0], pairs[total, 1] = row, at
-            total += 1
-    return pairs
+            total += np.int64(tags[row] >> np.uint64(payload[at, 0] & 63) & np.uint64(1)) if len(tags) else 1
+    return pairs[:total]
 
 
 @kernel("i8[:,:] u4[:] i4[:] i4[:]")

@@ -15,6 +15,7 @@ import numpy as np
 from cbcd.core.candidates import Candidate
 from cbcd.core.kernels import kernel
 from cbcd.core.timeline import FPS
+from cbcd.detectors.sorting import grouped
 
 _UNIT = 1024
 """A weight of 1, as an integer."""
@@ -83,15 +84,12 @@ def vote(
     if (ballots := _ballots.get()) is not None:
         ballots.append(Ballot(refs, query_times, ref_times, weights, bin_seconds, speeds))
     units = np.full(len(refs), _UNIT) if weights is None else np.rint(np.multiply(weights, _UNIT))
-    order, starts = _group(np.ascontiguousarray(refs, np.int32), int(np.max(refs)) + 1)
+    order, starts = grouped(refs)
     units = units.astype(np.int64)[order]
     query, ref = (np.asarray(times, np.float64)[order] / bin_seconds for times in (query_times, ref_times))
     found = _local_maxima(starts, query, ref, units, np.array(speeds, float), per_ref, int(least * _UNIT))
-    rank = found[:, 3] * np.where(found[:, 1] == 0, 1, _OTHER_SPEED)
     # Peaks at several speeds share their matches, so more are tried than will be kept.
-    found = found[
-        np.lexsort((found[:, 2], found[:, 1], found[:, 0], -rank))[: 4 * (top + per_ref) * len(speeds)]
-    ]
+    found = _best(found, 4 * (top + per_ref) * len(speeds))
 
     peaks, free = [], np.ones(len(order), bool)
     for group, which, first_bin, score in found.tolist():
@@ -131,18 +129,13 @@ def shortlist(candidates: Sequence[Candidate], most: int) -> list[Candidate]:
     return [ranked[at] for at in np.sort(np.argsort(-worth, kind="stable")[:most])]
 
 
-@kernel("i4[:] i8")
-def _group(refs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A counting sort: the order that groups the matches, and where each group starts in it."""
-    starts, order = np.zeros(count + 2, np.int64), np.empty(len(refs), np.int64)
-    for ref in refs:
-        starts[ref + 2] += 1
-    for ref in range(count):
-        starts[ref + 2] += starts[ref + 1]
-    for row in range(len(refs)):
-        order[starts[refs[row] + 1]] = row
-        starts[refs[row] + 1] += 1
-    return order, starts[: count + 1]
+def _best(found: np.ndarray, most: int) -> np.ndarray:
+    """The ``most`` best of `_local_maxima`, best first. A large index has far too many to sort them all."""
+    rank = found[:, 3] * np.where(found[:, 1] == 0, 1, _OTHER_SPEED)
+    if len(rank) > most:
+        kept = np.flatnonzero(rank >= np.partition(rank, -most)[-most])
+        found, rank = found[kept], rank[kept]
+    return found[np.lexsort((found[:, 2], found[:, 1], found[:, 0], -rank))[:most]]
 
 
 @kernel("i8[:] f8[:] f8[:] i8[:] f8[:] i8 i8")

@@ -15,6 +15,7 @@ from cbcd.core.fingerprints import Fingerprints, Postings
 from cbcd.core.model import PACKAGED, load_part
 from cbcd.core.timeline import FPS, TICKS
 from cbcd.detectors.local.product import PARTS, ProductQuantiser
+from cbcd.detectors.local.scanning import nearest_postings
 from cbcd.detectors.sift import LENGTH, NAMED, SCALE, UNDO
 from cbcd.detectors.vocabulary import Vocabulary
 from cbcd.edits.sources import survey
@@ -94,8 +95,8 @@ def with_codebooks(task: Task, quantiser: ProductQuantiser) -> Answer:
     codes, count = quantiser.encode(task.stored, task.cells), len(task.stored)
     postings = Postings(task.cells.astype(np.uint32), np.arange(count, dtype=np.uint32), codes)
     tables = collect({"all": [Fingerprints(0, count / TICKS, {"local": postings})]}).tables("local")
-    hits, distances = quantiser.search(
-        tables, task.queries, task.probes, distance=2, most=max(_RANKS), limit=count, width=PARTS
+    hits, distances = nearest_postings(
+        quantiser, tables, task.queries, task.probes, distance=2, most=max(_RANKS), limit=count, width=PARTS
     )
     found = np.full((len(task.queries), max(_RANKS)), -1)
     order = np.lexsort((hits.ticks, distances, hits.rows))

@@ -65,6 +65,14 @@ def test_lookup_equals_brute_force_at_every_stop_limit_in_one_segment_or_many(vi
     assert {row for row, *_ in expected} >= set(range(len(KEYS))) or len(hidden) == 3
 
 
+def test_tags_keep_the_postings_whose_payload_begins_with_a_set_bit(videos):
+    tags = np.random.default_rng(2).integers(2**64, size=len(WANTED), dtype=np.uint64)
+    every = brute_force(videos, 99, ())
+    expected = [hit for hit in every if int(tags[hit[0]]) >> hit[3][0] % 64 & 1]
+    assert listed(lookup(segments(videos), WANTED, limit=99, tags=tags)) == expected
+    assert 0 < len(expected) < len(every)
+
+
 def test_no_table_or_no_key_gives_no_hits_of_the_right_width(videos):
     assert lookup([], WANTED, limit=9, width=2).payload.shape == (0, 2)
     assert lookup(segments(videos), WANTED[:0], limit=9).payload.shape == (0, 2)

@@ -16,6 +16,7 @@ from cbcd.detectors import sift
 from cbcd.detectors.global_ import dense
 from cbcd.detectors.keyframes import REFRESH, keyframes, shows_something, stop_limit
 from cbcd.detectors.postings import lookup
+from cbcd.detectors.sorting import lexical_order
 from cbcd.detectors.vocabulary import Vocabulary
 from cbcd.detectors.voting import frame_scores, shortlist, vote
 
@@ -23,6 +24,10 @@ NAME = "global"
 _NEIGHBOUR_WEIGHT = 0.5
 _RANK_DECAY = 0.2
 """How fast a bigram's weight falls with the ranks of its words."""
+_WEIGHT_STEPS = 100
+"""Divided by a weight, it makes a whole number that is fine enough to sort by."""
+_NEARBY = dense.NEIGHBOURS @ (np.uint64(1) << np.arange(len(dense.WINDOWS), dtype=np.uint64))
+"""For each window, a bit for each that it may match."""
 
 
 @dataclass(frozen=True)
@@ -92,26 +97,29 @@ class GlobalDetector:
         settings, turns = self._settings, len(self._orientations)
         keys = np.stack([self._keys(words, orientation) for orientation in self._orientations])
         limit = stop_limit(collection.durations.sum(), per_hour=10, least=1000) * settings.ref_words**2
-        hits = lookup(collection.tables(NAME), keys.ravel(), limit=limit, width=1)
-        turn, feature, bigram = np.unravel_index(hits.rows, keys.shape)
-        own = dense.ORIGINS[self._orientations][turn, words.windows[feature]]
-        theirs = hits.payload[:, 0] % len(dense.WINDOWS)
-        rows = np.flatnonzero(dense.NEIGHBOURS[own, theirs])
+        origins = dense.ORIGINS[self._orientations][:, words.windows].ravel()
+        nearby = np.repeat(_NEARBY[origins], keys.shape[2])
+        hits = lookup(collection.tables(NAME), keys.ravel(), limit=limit, width=1, tags=nearby)
+        asker, bigram = np.divmod(hits.rows, keys.shape[2])
+        own, theirs = origins[asker], hits.payload[:, 0] % len(dense.WINDOWS)
+        ranks = np.sum(np.divmod(np.arange(keys.shape[2]), settings.query_words), axis=0)
+        weights = np.where(own == theirs, 1, _NEIGHBOUR_WEIGHT) / (1 + _RANK_DECAY * ranks)[bigram]
 
         # A window matches a reference frame once, however many of its bigrams do; the best one stands.
-        rank = np.sum(np.divmod(bigram, settings.query_words), axis=0)
-        weights = np.where(own == theirs, 1, _NEIGHBOUR_WEIGHT) / (1 + _RANK_DECAY * rank)
-        group = hits.refs * turns + turn
-        pair = group.astype(np.int64) * len(words.frames) + feature
-        rows = rows[np.lexsort((theirs[rows], -weights[rows], hits.ticks[rows], pair[rows]))]
-        rows = rows[(np.diff(pair[rows], prepend=-1) != 0) | (np.diff(hits.ticks[rows], prepend=-1) != 0)]
-        _, which, repeats = np.unique(pair[rows], return_inverse=True, return_counts=True)
-        weights = weights[rows] / np.sqrt(repeats[which]) if settings.weighted else np.ones(len(rows))
+        poorness = np.rint(_WEIGHT_STEPS / weights) * len(dense.WINDOWS) + theirs
+        rows = lexical_order(poorness, hits.ticks // (TICKS // FPS), asker, hits.refs)
+        pair = hits.refs[rows].astype(np.int64) * len(origins) + asker[rows]
+        new_pair = np.diff(pair, prepend=-1) != 0
+        kept = np.flatnonzero(new_pair | (np.diff(hits.ticks[rows], prepend=-1) != 0))
+        rows, which = rows[kept], new_pair[kept].cumsum()
+        weights = (
+            weights[rows] / np.sqrt(np.bincount(which))[which] if settings.weighted else np.ones(len(rows))
+        )
 
-        times = words.frames[feature[rows]] / FPS
-        shifts = dense.CENTRES[own[rows]] - dense.CENTRES[theirs[rows]]
+        turn, feature = np.divmod(asker[rows], max(len(words.frames), 1))
+        times = words.frames[feature] / FPS
         peaks = vote(
-            group[rows],
+            hits.refs[rows] * turns + turn,
             times,
             hits.ticks[rows] / TICKS,
             weights,
@@ -123,7 +131,8 @@ class GlobalDetector:
         candidates = []
         for peak in peaks:
             ref, shown = divmod(peak.ref, turns)
-            x, y = shifts[peak.members].mean(0)
+            members = rows[peak.members]
+            x, y = (dense.CENTRES[own[members]] - dense.CENTRES[theirs[members]]).mean(0)
             geometry = view.geometry @ sift.ORIENTATIONS[self._orientations[shown]] @ box(x, y, 1 + x, 1 + y)
             scores = frame_scores(
                 times[peak.members], weights[peak.members], steps=steps, spread=FPS // settings.query_fps

@@ -16,6 +16,7 @@ from cbcd.detectors import sift
 from cbcd.detectors.keyframes import keyframes, shows_something, stop_limit
 from cbcd.detectors.local import ransac, usift
 from cbcd.detectors.local.product import PARTS, ProductQuantiser
+from cbcd.detectors.local.scanning import nearest_postings
 from cbcd.detectors.local.tracking import track
 from cbcd.detectors.vocabulary import Vocabulary
 from cbcd.detectors.voting import Peak, frame_scores, shortlist, vote
@@ -102,7 +103,8 @@ class LocalDetector:
     def _match(self, keypoints: usift.Keypoints, tracks: np.ndarray, collection: Collection) -> _Matches:
         settings, count = self._settings, len(tracks)
         cells = self._vocabulary.nearest(keypoints.descriptors, settings.probes)
-        hits, distances = self._quantiser.search(
+        hits, distances = nearest_postings(
+            self._quantiser,
             collection.tables(NAME),
             np.concatenate([keypoints.descriptors.take(sift.UNDO[o], axis=1) for o in self._orientations]),
             np.concatenate([sift.undo_words(cells, o) for o in self._orientations]),

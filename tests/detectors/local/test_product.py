@@ -5,7 +5,7 @@ import pytest
 
 from cbcd.core.errors import UsageError
 from cbcd.core.fingerprints import Fingerprints, Postings
-from cbcd.detectors.local import product
+from cbcd.detectors.local import scanning
 from cbcd.detectors.local.product import ProductQuantiser
 from cbcd.store.memory import collect
 from tests.detectors.pictures import squared_distances
@@ -17,7 +17,7 @@ QUANTISER = ProductQuantiser(
     RNG.integers(-30, 30, (8, 3, 256, 16), np.int8),
 )
 # Short lists are decoded a posting at a time, and long ones through a table of distances.
-CELLS = RNG.permutation(np.repeat(np.arange(3, dtype=np.int32), [10, 2 * product._TABLE_WORTH - 2, 900]))
+CELLS = RNG.permutation(np.repeat(np.arange(3, dtype=np.int32), [10, 2 * scanning._TABLE_WORTH - 2, 900]))
 CODES = RNG.integers(256, size=(len(CELLS), 8), dtype=np.uint8)
 PROBES = np.array([RNG.permutation(4)[:2] for _ in range(40)], np.int32)
 QUERIES = (QUANTISER.words[PROBES[:, 0]] + RNG.integers(-30, 30, (40, 128))).astype(np.uint8)
@@ -41,8 +41,8 @@ def table(rows, hidden=()):
 
 
 def search(tables, distance=2.0, most=5, limit=10_000):
-    hits, found = QUANTISER.search(
-        tables, QUERIES, PROBES, distance=distance, most=most, limit=limit, width=8
+    hits, found = scanning.nearest_postings(
+        QUANTISER, tables, QUERIES, PROBES, distance=distance, most=most, limit=limit, width=8
     )
     return sorted(zip(hits.rows, hits.ticks, np.rint((512 * found) ** 2), strict=True))
 
@@ -61,7 +61,7 @@ def test_each_byte_names_the_nearest_entry_of_the_cells_own_codebook():
     ("distance", "most", "limit", "hidden"),
     [(2, 1000, 9999, ()), (2, 3, 9999, ()), (0.52, 1000, 9999, ()), (2, 3, 9999, (1,)), (2, 3, 200, ())],
 )
-@pytest.mark.parametrize("segments", [1, 2])
+@pytest.mark.parametrize("segments", [1, 2, scanning._SEGMENTS + 2])
 def test_search_equals_brute_force_over_the_decoded_postings(distance, most, limit, hidden, segments):
     rows = np.arange(len(CELLS))
     books = np.array([[entries(cell, part) for part in range(8)] for cell in range(4)])
@@ -74,14 +74,16 @@ def test_search_equals_brute_force_over_the_decoded_postings(distance, most, lim
     assert search(tables, distance, most, limit) == list(zip(*np.nonzero(near), exact[near], strict=True))
 
 
-def test_a_posting_whose_position_is_damaged_is_passed_over(monkeypatch):
-    whole = table(np.arange(30))
+@pytest.mark.parametrize("hidden", [(), (1,)])
+def test_a_posting_whose_position_is_damaged_is_passed_over(monkeypatch, hidden):
+    whole = table(np.arange(200), hidden)
     damaged = replace(whole, positions=np.where(whole.positions % 2, 2**32 - 1, whole.positions))
-    expected = [hit for hit in search([whole], most=99) if hit[1] % 2 == 0]
-    assert search([damaged], most=99) == expected != []
-    # As plain Python, the kernel raises IndexError where compiled code would read on.
-    monkeypatch.setattr(product, "_scan", product._scan.py_func)
-    assert search([damaged], most=99) == expected
+    expected = [hit for hit in search([whole], most=200) if hit[1] % 2 == 0]
+    assert search([damaged], most=200) == expected != []
+    # As plain Python, the kernels raise IndexError where compiled code would read on.
+    for name in ("_scan_short", "_scan_long", "_counts", "_keep"):
+        monkeypatch.setattr(scanning, name, getattr(scanning, name).py_func)
+    assert search([damaged], most=200) == expected
 
 
 @pytest.mark.parametrize(
