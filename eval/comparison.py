@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cbcd import QueryFiles
+from cbcd.core.intervals import union_seconds
 from cbcd.evaluation.hits import Trial, by_pair
 from cbcd.evaluation.ndcr import Point
-from cbcd.evaluation.precision import union_seconds
 from cbcd.evaluation.records import Truth
 from cbcd.evaluation.scoring import Evaluation, Rules, evaluate
 from cbcd.evaluation.summary import miss_rate

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Literal
 
+from cbcd.core.intervals import in_query, in_ref, length, overlap
 from cbcd.core.results import Copy
-from cbcd.engine.intervals import in_query, in_ref, length, overlap
 
 LAPSE = 4.0
 """Seconds without a match after which a copy has ended: more than the gap that `decide` bridges."""

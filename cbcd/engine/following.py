@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from cbcd.core.chunk import Chunk
+from cbcd.core.intervals import in_query
 from cbcd.core.results import Copy, Match
 from cbcd.core.timeline import FPS, QUERY_CHUNK, QUERY_OVERLAP
 from cbcd.engine.announcing import LAPSE, Announcer, Event
-from cbcd.engine.intervals import in_query
 
 _GLANCE_EVERY, _GLANCE_SECONDS = 2, 6
 """Three seconds of a copy are thus seen within five, and the search costs three times that of a file."""

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple, get_args
 
+from cbcd.core.intervals import Interval, in_query, in_ref, length, merged, overlap, share
 from cbcd.core.sharing import Group, Member, Relation, SharedCopy
-from cbcd.engine.intervals import Interval, in_query, in_ref, length, merged, overlap, share
 from cbcd.engine.pairing import Pair
 from cbcd.store.catalogue import Video
 

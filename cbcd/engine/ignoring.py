@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from cbcd.core.errors import UsageError
+from cbcd.core.intervals import SLIVER, in_query, length, without
 from cbcd.core.results import Copy, Match
-from cbcd.engine.intervals import SLIVER, in_query, length, without
 from cbcd.engine.jobs import IgnoredClip, PathLike
 from cbcd.engine.sources import stamp
 from cbcd.media.scan import find_media

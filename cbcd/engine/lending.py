@@ -13,9 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbcd.core.geometry import CORNERS
-from cbcd.core.results import Copy, Match, QueryResult
-from cbcd.core.timeline import Line
-from cbcd.engine.intervals import (
+from cbcd.core.intervals import (
     SLIVER,
     Interval,
     common,
@@ -26,6 +24,8 @@ from cbcd.engine.intervals import (
     overlap,
     without,
 )
+from cbcd.core.results import Copy, Match, QueryResult
+from cbcd.core.timeline import Line
 from cbcd.engine.jobs import Gap
 
 _CROWD = 5

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cbcd.core.geometry import CORNERS, project
+from cbcd.core.intervals import in_query, in_ref, length, share
 from cbcd.core.results import Copy, QueryResult
-from cbcd.engine.intervals import in_query, in_ref, length, share
 from cbcd.store.catalogue import Video
 
 _KNOWN = 0.5

@@ -5,11 +5,12 @@ Results of equal score enter together, so their order doesn't matter. With no tr
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
 
+from cbcd.core.intervals import union_seconds
 from cbcd.evaluation.hits import by_pair
 from cbcd.evaluation.records import Segment
 
@@ -67,11 +68,3 @@ def _overlap_on_both(one: Segment, other: Segment) -> bool:
 def _covered(segments: list[Segment]) -> np.ndarray:
     in_query = union_seconds((row.query_start, row.query_end) for row in segments)
     return np.array([in_query, union_seconds((row.ref_start, row.ref_end) for row in segments)])
-
-
-def union_seconds(spans: Iterable[tuple[float, float]]) -> float:
-    total, reached = 0.0, -math.inf
-    for start, end in sorted(spans):
-        total += max(0.0, end - max(start, reached))
-        reached = max(reached, end)
-    return total

@@ -4,10 +4,10 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
+from cbcd.core.intervals import in_query, length
 from cbcd.core.settings import Settings
 from cbcd.core.sharing import DedupeResult, Group, SharedCopy
 from cbcd.engine.index import Index
-from cbcd.engine.intervals import in_query, length
 from cbcd.engine.spans import Progress
 from cbcd.report.cards import make_cards
 from cbcd.report.page import write_page

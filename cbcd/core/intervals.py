@@ -42,6 +42,10 @@ def merged(intervals: Iterable[Interval]) -> list[Interval]:
     return joined
 
 
+def union_seconds(intervals: Iterable[Interval]) -> float:
+    return sum(map(length, merged(intervals)))
+
+
 def crowded(intervals: Iterable[Interval], least: int) -> list[Interval]:
     """The seconds that lie in at least that many of the intervals, in order."""
     spans = list(intervals)
