@@ -54,7 +54,7 @@ def search(job: SearchJob, stretch: Stretch | None) -> Searched | Split:
     pipeline, snapshot = load_pipeline(job.setup), current_snapshot(job.setup.folder)
     clips = _ignored(job.setup, job.ignore) if job.ignore else None
     began = time.perf_counter()
-    collection = _without(snapshot.collection, job.query.hidden)
+    collection = without_ids(snapshot.collection, job.query.hidden)
     reading = files.as_query(pipeline, stretch)
     matches: list[Match] = []
     ignored: list[Match] = []
@@ -100,7 +100,7 @@ def _ignored(setup: Setup, clips: tuple[IgnoredClip, ...]) -> Collection:
     return collect(prints)
 
 
-def _without(collection: Collection, hidden: frozenset[str]) -> Collection:
+def without_ids(collection: Collection, hidden: frozenset[str]) -> Collection:
     ids = collection.ids
     refs = [ref for name in hidden if (ref := bisect_left(ids, name)) < len(ids) and ids[ref] == name]
     return collection.without(refs) if refs else collection
