@@ -1,5 +1,6 @@
 """Media whose every frame shows its own number, and whose sound tells its own time."""
 
+import struct
 from fractions import Fraction
 from functools import cache
 
@@ -122,6 +123,14 @@ def film(path, seconds, *, start=0, video="libx264", audio="aac", **options):
         recording.picture(steady(seconds, start=start), video)
         recording.sound([(0, seconds)], audio, shift=start)
     return path
+
+
+def set_matrix(path, matrix):
+    """Give the last track of an MP4 file this 2x2 display matrix."""
+    data = bytearray(path.read_bytes())
+    a, b, c, d = (value << 16 for value in matrix)
+    struct.pack_into(">5i", data, data.rindex(b"tkhd") + 44, a, b, 0, c, d)
+    path.write_bytes(data)
 
 
 def gather(reader):

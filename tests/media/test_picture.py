@@ -1,4 +1,3 @@
-import struct
 from fractions import Fraction
 
 import av
@@ -6,7 +5,7 @@ import numpy as np
 import pytest
 
 from cbcd.media.read import read_stills
-from tests.media.clips import Recording, assert_in_step, card, numbers, read_whole, steady
+from tests.media.clips import Recording, assert_in_step, card, numbers, read_whole, set_matrix, steady
 
 
 def picture_file(path, times, *args, **options):
@@ -52,10 +51,7 @@ def test_the_screen_is_black_before_a_late_picture(tmp_path):
 def test_turns_and_mirrors_are_applied(tmp_path, matrix, shown):
     path = picture_file(tmp_path / "a.mp4", steady(0.4))
     plain, _ = read_whole(path)
-    data = bytearray(path.read_bytes())
-    a, b, c, d = (value << 16 for value in matrix)
-    struct.pack_into(">5i", data, data.rindex(b"tkhd") + 44, a, b, 0, c, d)
-    path.write_bytes(data)
+    set_matrix(path, matrix)
     assert np.array_equal(read_whole(path)[0][3], shown(plain[3]))
     assert read_stills(path, [0.3], side=320)[0].shape == (*shown(plain[3]).shape, 3)
 
