@@ -39,7 +39,7 @@ def kernel(arguments: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]
             lock = FileLock(Path(compiled.stats.cache_path) / "compile.lock")
         except RuntimeError:  # No cache folder is writable.
             compiled, lock = numba.njit(**_OPTIONS)(function), nullcontext()
-        with lock, event.install_listener("numba:compile", _Notice()):
+        with lock, event.install_listener("numba:compile", _Notice(kept=isinstance(lock, FileLock))):
             compiled.compile(signature)
         compiled.disable_compile()
         return compiled
@@ -54,15 +54,19 @@ def _type(code: str, axes: str, writable: str, times: str) -> Any:
 
 
 @cache
-def _say_compiling() -> None:
-    logging.getLogger("cbcd").warning("Compiling kernels for this machine; later runs start at once.")
+def _say_compiling(kept: bool) -> None:
+    outlook = "later runs start at once" if kept else "to keep them, set NUMBA_CACHE_DIR to a writable folder"
+    logging.getLogger("cbcd").warning("Compiling kernels for this machine; %s.", outlook)
 
 
 class _Notice(event.Listener):
     """Hears of real compilations, not of loads from the cache."""
 
+    def __init__(self, kept: bool) -> None:
+        self._kept = kept
+
     def on_start(self, _: event.Event) -> None:
-        _say_compiling()
+        _say_compiling(self._kept)
 
     def on_end(self, _: event.Event) -> None:
         pass
