@@ -17,7 +17,7 @@ from cbcd.cli.options import (
     ReportFile,
     Scheduler,
 )
-from cbcd.cli.output import check_output, emit
+from cbcd.cli.output import check_outputs, emit
 from cbcd.report.sharing import dedupe_summary, format_groups
 
 GroupFormat = Literal["table", "csv", "json"]
@@ -36,8 +36,7 @@ def dedupe(
     scheduler: Scheduler = None,
 ) -> None:
     """Find what the indexed videos share with each other. Nothing is deleted."""
-    check_output(output)
-    check_output(report)
+    check_outputs(output, report)
     with (
         cbcd.Index(path, config=config, modalities=modalities, jobs=jobs, scheduler=scheduler) as index,
         progress_bar("Comparing") as progress,

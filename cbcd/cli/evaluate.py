@@ -1,15 +1,16 @@
 """``cbcd evaluate``: score results against a truth table."""
 
-import json
-import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from cbcd.cli.console import say
+from cbcd.cli.output import check_outputs, emit
 from cbcd.core.settings import Settings
 from cbcd.evaluation.costs import Costs
+from cbcd.report.formats import as_json
 from cbcd.report.words import printable
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ def evaluate(
     """Score results: NDCR, misses, false alarms, location F1 and average precision."""
     from cbcd.evaluation import scoring, summary, tables
 
+    check_outputs(report)
     settings = Settings().with_config(config).with_config({"profile": profile} if profile else None)
     costs = Costs(target_rate, miss_cost, balanced_cost, nofa_cost, per_query_hour)
     rules = scoring.Rules(reference_hours, query_hours, threshold, copied, costs, settings)
@@ -66,14 +68,14 @@ def evaluate(
 
     for evaluation in evaluations:
         for note in evaluation.notes:
-            logging.getLogger("cbcd").warning("%s: %s", evaluation.name, note)
+            say(f"{evaluation.name}: {note}")
     if report:
         from cbcd.report.evaluation import write_evaluation
 
         write_evaluation(report, answers, evaluations)
     if output_format == "json":
         objects = [summary.as_json(evaluation) for evaluation in evaluations]
-        print(json.dumps(objects[0] if len(objects) == 1 else {"runs": objects}, indent=2))
+        emit(as_json(objects[0] if len(objects) == 1 else {"runs": objects}))
     else:
         for evaluation in evaluations:
             print_evaluation(evaluation)

@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 import cbcd
-from cbcd.cli.options import ConfigFile, IndexPath, Jobs, Modalities, OutputFile, Profile
-from cbcd.cli.output import check_output, emit
-from cbcd.cli.query import ReportFile
+from cbcd.cli.options import ConfigFile, IndexPath, Jobs, Modalities, OutputFile, Profile, ReportFile
+from cbcd.cli.output import check_outputs, emit
 
 
 def explain(
@@ -33,8 +32,7 @@ def explain(
     """Show what each modality saw in one query, and what fusion made of it."""
     from cbcd.report.explain_text import format_explanation
 
-    check_output(output)
-    check_output(report)
+    check_outputs(output, report)
     with cbcd.Index(path, config=config, modalities=modalities, jobs=jobs) as index:
         explanation = index.explain(media, ref=ref, at=at, profile=profile)
         emit(format_explanation(explanation, style, index.settings(profile=profile)), output)

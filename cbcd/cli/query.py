@@ -18,7 +18,7 @@ from cbcd.cli.options import (
     ReportFile,
     Scheduler,
 )
-from cbcd.cli.output import check_output, emit
+from cbcd.cli.output import check_outputs, emit
 from cbcd.report.formats import format_results
 from cbcd.report.summary import search_summary
 
@@ -42,8 +42,7 @@ def query(
     scheduler: Scheduler = None,
 ) -> None:
     """Find which parts of these files are copied from the indexed videos."""
-    check_output(output)
-    check_output(report)
+    check_outputs(output, report)
     results = []
     with (
         cbcd.Index(path, config=config, modalities=modalities, jobs=jobs, scheduler=scheduler) as index,

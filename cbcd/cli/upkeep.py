@@ -7,7 +7,7 @@ import typer
 import cbcd
 from cbcd.cli.console import progress_bar, say
 from cbcd.cli.options import IndexPath, Jobs, ModelFolder, OutputFile
-from cbcd.cli.output import check_output, emit
+from cbcd.cli.output import check_outputs, emit
 from cbcd.core.cells import escape_cell
 from cbcd.report.formats import as_csv, as_json, as_table
 from cbcd.report.words import clock, counted, printable
@@ -21,7 +21,7 @@ def list_videos(
     output: OutputFile = None,
 ) -> None:
     """List the indexed videos."""
-    check_output(output)
+    check_outputs(output)
     index = cbcd.Index(path)
     videos = index.videos()
     columns = ("id", "seconds", "status", "path", "sha256")

@@ -20,3 +20,17 @@ def write_atomically(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_output(path: Path, content: bytes) -> None:
+    """Write to a path that a user named: through a link, into a device or a pipe, or else atomically."""
+    if is_stream(path):
+        path.write_bytes(content)
+    else:
+        with write_atomically(path.resolve()) as file:
+            file.write(content)
+
+
+def is_stream(path: Path) -> bool:
+    """A device or a pipe, such as /dev/null, must be written to and not replaced."""
+    return path.is_char_device() or path.is_fifo()

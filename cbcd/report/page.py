@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from cbcd.core.errors import UsageError
-from cbcd.core.files import write_atomically
+from cbcd.core.files import write_output
 from cbcd.report.words import printable
 
 
@@ -29,8 +29,7 @@ def write_page(path: Path, template: str, *, title: str, **context: Any) -> None
     )
     html = environment.get_template(template).render(title=title, **context)
     try:
-        with write_atomically(path) as file:
-            file.write(html.encode())
+        write_output(path, html.encode())
     except OSError as error:
         raise UsageError(f"can't write {path}: {error.strerror}") from error
 

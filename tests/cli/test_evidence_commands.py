@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 from tests.cli.test_main_commands import ODD_NAME
@@ -17,6 +18,20 @@ def test_a_report_that_cannot_be_written_is_refused_before_the_search(cbcd, reco
     for command in ("query", "explain"):
         out, err = cbcd(command, recordings.index, recordings.query, "--report", tmp_path, status=2)
         assert (out, "it is a folder" in err) == ("", True)
+
+
+def test_a_report_does_not_take_the_place_of_the_results(cbcd, recordings, tmp_path):
+    both = ("--report", tmp_path / "out", "--output", tmp_path / "out")
+    assert "both name" in cbcd("query", recordings.index, recordings.query, *both, status=2).err
+
+
+def test_a_report_goes_through_a_link_and_into_a_pipe(cbcd, recordings, tmp_path):
+    (link := tmp_path / "link.html").symlink_to("page.html")
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        for path in link, pipe:
+            cbcd("query", recordings.index, recordings.unrelated, "--report", path)
+        assert reader.read() == (tmp_path / "page.html").read_bytes()
 
 
 def test_query_leaves_out_an_ignored_clip(cbcd, recordings):
