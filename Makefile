@@ -81,11 +81,11 @@ model: setup ## [FOOTAGE=]: train the packaged model
 	@$(RUN) eval.footage "$$FOOTAGE" "$$OUT/footage"
 	@$(RUN) pipelines.model --train="$$FOOTAGE/train" --tuning="$$OUT/footage/tuning" $(ARGS)
 
-bench: setup-dev ## Measure speed, memory and size
-	@$(RUN) eval.bench $(ARGS)
+bench: setup-dev ## [FOOTAGE=]: measure speed, memory and size
+	@$(RUN) eval.bench --footage="$$FOOTAGE" --out="$$OUT/bench" $(ARGS)
 
-papers: setup ## Repeat the two papers' experiments
-	@$(RUN) eval.papers $(ARGS)
+papers: setup ## [FOOTAGE=]: repeat the two papers' experiments
+	@$(RUN) eval.papers --footage="$$FOOTAGE" --out="$$OUT/papers" $(ARGS)
 
 soak: setup-dev ## Kill indexing again and again, and check the index each time
 	@$(RUN) eval.soak $(ARGS)

@@ -14,7 +14,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m eval.papers", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(experiments)}")
     parser.add_argument("--footage", type=Path, default=Path("../shared/footage"))
-    parser.add_argument("--out", type=Path, default=Path("build/papers"))
+    parser.add_argument("--out", type=Path, default=Path("out/papers"))
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(experiments):
         parser.error(f"no experiment is called {min(unknown)}; choose from {', '.join(experiments)}")
