@@ -1,4 +1,4 @@
-"""What the recipes for query sets share on the command line."""
+"""What the recipes share on the command line."""
 
 import argparse
 import sys

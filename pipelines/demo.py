@@ -9,13 +9,14 @@ from rich.console import Console
 from rich.table import Table
 
 import cbcd
-from cbcd.cli.console import library_messages, progress_bar
+from cbcd.cli.console import progress_bar
 from cbcd.edits import synthetic
 from cbcd.edits.families import Design
 from cbcd.edits.queries import QUERIES, TRUTH, make_queries
 from cbcd.evaluation.records import Segment
 from cbcd.evaluation.tables import read_truth
 from cbcd.media.write import write_video
+from pipelines.command import run_recipe
 
 FILMS = {"references": (1, 2, 3, 4), "other": (5, 6)}
 """The seeds of the generated films in each folder."""
@@ -74,5 +75,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with library_messages():
-        main()
+    run_recipe(main)

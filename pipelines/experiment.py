@@ -58,7 +58,7 @@ class Experiment:
     def search(self, queries: Sequence[QueryFiles], config: Config = None) -> list[QueryResult]:
         """The matches of each query that can be read. Only those that are not saved yet are decoded."""
         folder = self._folder(config)
-        files = {query.id: folder / f"{_query_key(query)}.json" for query in queries}
+        files = {query.id: folder / f"{saved.query_key(query)}.json" for query in queries}
         results = {name: saved.load_result(file) for name, file in files.items() if file.exists()}
         pending = [query for query in queries if query.id not in results]
         _log.info("Queries saved earlier: %d; to search: %d", len(results), len(pending))
@@ -69,10 +69,8 @@ class Experiment:
             for result in self.index.search(pending, config=config, progress=progress):
                 results[result.query_id] = result
                 lengths.append(result.seconds)
-                if result.status in (
-                    "ok",
-                    "blank",
-                ):  # The cause of a failure may pass, so it gets another try.
+                # The cause of a failure may pass, so it gets another try.
+                if result.status in ("ok", "blank"):
                     saved.save_result(files[result.query_id], result)
         for result in results.values():
             if result.status != "ok":
@@ -113,8 +111,3 @@ def experiment(refs: Path, config: Config, place: Workplace) -> Iterator[Experim
         ready = Experiment(index, place)
         ready.update(refs)
         yield ready
-
-
-def _query_key(query: QueryFiles) -> str:
-    files = [saved.file_key(path) for path in (query.picture_path, query.sound_path) if path]
-    return saved.key(query.id, files, sorted(query.hidden))

@@ -39,8 +39,7 @@ def explain_errors(
             if (query := files.get(query_ids[trial.query_id])) is None:
                 continue
             ref_id = ref_ids[segment.ref_id]
-            stamps = [saved.file_key(path) for path in (query.picture_path, query.sound_path) if path]
-            page = folder / f"{saved.key(search, query.id, stamps, ref_id)}.html"
+            page = folder / f"{saved.key(search, saved.query_key(query), ref_id)}.html"
             try:
                 if not page.exists():
                     write_explanation(page, index, index.explain(query, ref=ref_id, config=config), jobs=1)

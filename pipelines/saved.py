@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import cbcd
-from cbcd.core.files import write_atomically
+from cbcd.core.files import write_output
 from cbcd.core.results import Match, QueryResult
 from cbcd.engine.sources import content_hash, stamp
 
@@ -34,10 +34,14 @@ def file_key(path: str | os.PathLike[str]) -> str:
     return key(str(Path(path).resolve()), stamp(Path(path).stat()))
 
 
+def query_key(query: cbcd.QueryFiles) -> str:
+    files = [file_key(path) for path in (query.picture_path, query.sound_path) if path]
+    return key(query.id, files, sorted(query.hidden))
+
+
 def save_text(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with write_atomically(path) as file:
-        file.write(text.encode())
+    write_output(path, text.encode())
 
 
 def save_result(path: Path, result: QueryResult) -> None:

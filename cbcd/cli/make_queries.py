@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from cbcd.cli.console import progress_bar, say
+from cbcd.cli.options import Jobs
 from cbcd.core.timeline import FRAME_SIDE
 
 
@@ -30,7 +31,7 @@ def make_queries(
     types: Annotated[str, typer.Option(help="The query types to make.")] = "copy,embedded,none",
     side: Annotated[int, typer.Option(help="Pixels on the long side, before any edit.")] = FRAME_SIDE,
     seed: Annotated[int, typer.Option(help="The same seed and footage give the same files.")] = 0,
-    jobs: Annotated[int | None, typer.Option(help="Processes to use. Default: one for each core.")] = None,
+    jobs: Jobs = None,
 ) -> None:
     """Build edited queries and their truth table from your own footage."""
     from cbcd.edits import families, queries

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from cbcd.core.timeline import Line
+
 Status = Literal["ok", "partial", "blank", "failed"]
 
 
@@ -49,6 +51,10 @@ class Match:
     mirrored: bool = False
     rotation: float = 0.0
     region: tuple[float, ...] = ()
+
+    @property
+    def line(self) -> Line:
+        return Line(self.offset, self.speed)
 
 
 @dataclass(frozen=True)

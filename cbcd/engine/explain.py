@@ -3,16 +3,14 @@
 import math
 from collections.abc import Collection, Sequence
 from contextlib import closing
-from pathlib import Path
 
 from cbcd.core.errors import MediaError, UsageError
 from cbcd.core.results import QueryResult
 from cbcd.core.settings.fields import nearest
 from cbcd.core.timeline import QUERY_CHUNK
 from cbcd.engine.explain_records import STAGES, Explanation, Fate, SeenChunk
-from cbcd.engine.jobs import PathLike, QueryFiles, Setup
+from cbcd.engine.jobs import QueryFiles, Setup
 from cbcd.engine.runner import Runner
-from cbcd.engine.searching import list_queries, search_queries
 
 TASK = "cbcd.engine.explain_task:examine"
 
@@ -21,29 +19,22 @@ MOST_CHUNKS = 4
 
 
 def explain_query(
-    setup: Setup, runner: Runner, path: PathLike | QueryFiles, ref_id: str | None, at: float | None
+    setup: Setup, runner: Runner, query: QueryFiles, result: QueryResult, ref_id: str | None, at: float | None
 ) -> Explanation:
-    """See `Index.explain`."""
-    if not isinstance(path, QueryFiles) and Path(path).is_dir():
-        raise UsageError(f"{path} is a folder; explain takes one file")
-    queries, errors, _ = list_queries([path])
-    (result,) = search_queries(setup, runner, queries, errors, None)
-    if result.status == "failed":
-        raise MediaError(f"{result.path}: {result.message}")
+    """See `Index.explain`. ``result`` is what the search of ``query`` gave."""
     if at is not None and not 0 <= at < result.seconds:
         raise UsageError(f"second {at:g} is not in {result.path}, which lasts {result.seconds:g} s")
 
-    ids = {video.id for video in setup.folder.read().videos.values() if video.since} - queries[0].hidden
+    ids = {video.id for video in setup.folder.read().videos.values() if video.since} - query.hidden
     expected = ref_id if ref_id in ids else None
     starts = range(0, math.ceil(result.seconds), QUERY_CHUNK)
     chosen = _telling(starts, result, expected) if at is None else [starts[int(at // QUERY_CHUNK)]]
     chunks: list[SeenChunk] = []
-    with closing(runner.run(TASK, [(setup, queries[0], start, expected) for start in chosen])) as outcomes:
+    with closing(runner.run(TASK, [(setup, query, start, expected) for start in chosen])) as outcomes:
         for _, outcome in outcomes:
             if isinstance(outcome, SeenChunk):
-                chunks = sorted([*chunks, outcome], key=lambda chunk: _promise(chunk, expected))[
-                    -MOST_CHUNKS:
-                ]
+                chunks = sorted([*chunks, outcome], key=lambda chunk: _promise(chunk, expected))
+                del chunks[:-MOST_CHUNKS]
             elif result.status != "partial":  # There the search has met this damage, and names it.
                 raise MediaError(f"{result.path}: {outcome}")
 

@@ -19,6 +19,7 @@ from cbcd.engine.loading import current_snapshot, load_pipeline
 from cbcd.engine.reading import Files
 from cbcd.engine.spans import Stretch
 from cbcd.engine.supervisor import LOADING_PATIENCE
+from cbcd.engine.tasks import without_ids
 from cbcd.engine.worker import heartbeat
 
 _MOST_BINS = 400
@@ -30,7 +31,7 @@ def examine(setup: Setup, query: QueryFiles, start: int, ref_id: str | None) -> 
     """Search the chunk at ``start`` as a query does, and keep what each stage made."""
     pipeline, collection = load_pipeline(setup), current_snapshot(setup.folder).collection
     refs = {name: ref for ref, name in enumerate(collection.ids)}
-    collection = collection.without(refs[name] for name in query.hidden & refs.keys())
+    collection = without_ids(collection, query.hidden)
     expected = None if ref_id is None else refs.get(ref_id)
 
     began = perf_counter()

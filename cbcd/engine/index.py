@@ -107,11 +107,8 @@ class Index:
         ignore: Ignore = (),
     ) -> list[Copy]:
         """The copies in one file. Raises `MediaError` if it can't be read, and warns if only a part can."""
-        if not isinstance(path, QueryFiles) and Path(path).is_dir():
-            raise UsageError(f"{path} is a folder; query takes one file, and search takes many")
-        (result,) = self.search([path], config=config, profile=profile, modalities=modalities, ignore=ignore)
-        if result.status == "failed":
-            raise MediaError(f"{result.path}: {result.message}")
+        setup = self._setup(self.settings(config=config, profile=profile, modalities=modalities))
+        _, result = self._search_one(setup, path, ignore)
         if result.status != "ok":
             _log.warning("%s is %s: %s", result.path, result.status, result.message)
         return result.copies
@@ -163,7 +160,7 @@ class Index:
     ) -> Generator[Event, None, None]:
         """The starts and ends of the copies in a stream: ``-``, or an http(s), HLS, RTSP or UDP address.
 
-        It searches in this process until the stream ends or ``stop`` is set, and then ends the running copies.
+        It searches in this process until the stream ends or ``stop`` is set, then ends the running copies.
         After that it raises `MediaError` if the stream was lost.
         """
         from cbcd.engine.watching import watch
@@ -185,7 +182,7 @@ class Index:
         Of a long file it shows the few chunks that tell most, or else the one that holds second ``at``.
         """
         setup = self._setup(self.settings(config=config, profile=profile))
-        return explain_query(setup, self._runner, path, ref, at)
+        return explain_query(setup, self._runner, *self._search_one(setup, path), ref, at)
 
     def decide(
         self, result: QueryResult, *, config: Config = None, profile: str | None = None
@@ -254,6 +251,17 @@ class Index:
         lost = [video for video in self.videos() if not video.since]
         files = [MediaFile(Path(video.path), video.id, Path(video.folder)) for video in lost]
         self._add(Found(files), False, progress)
+
+    def _search_one(
+        self, setup: Setup, path: PathLike | QueryFiles, ignore: Ignore = ()
+    ) -> tuple[QueryFiles, QueryResult]:
+        if not isinstance(path, QueryFiles) and Path(path).is_dir():
+            raise UsageError(f"{path} is a folder; name one file")
+        queries, errors, _ = list_queries([path])
+        (result,) = search_queries(setup, self._runner, queries, errors, None, list_clips(ignore))
+        if result.status == "failed":
+            raise MediaError(f"{result.path}: {result.message}")
+        return queries[0], result
 
     def _add(self, found: Found, prune: bool, progress: Progress | None) -> AddSummary:
         from cbcd.engine.adding import add_files

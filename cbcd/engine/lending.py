@@ -99,10 +99,10 @@ class Lending:
         return framed_alike and any(copy.score >= _SURE for copy in self._judge([match]))
 
     def _lend(self, lender: str, link: Match, stretch: Interval, matches: Sequence[Match]) -> None:
-        line, taken = Line(link.offset, link.speed), [loan.gap.span for loan in self._loans_like(link)]
+        taken = [loan.gap.span for loan in self._loans_like(link)]
         self._loans[link.ref_id] += [
-            _Loan(Gap(rest, bool(link.region)), lender, line, matches)
-            for rest in without(_along(line, stretch), taken)
+            _Loan(Gap(rest, bool(link.region)), lender, link.line, matches)
+            for rest in without(_along(link.line, stretch), taken)
             if length(rest) >= SLIVER
         ]
 
@@ -115,7 +115,7 @@ class Lending:
 
     def _is_skipped(self, match: Match) -> bool:
         """Whether the reference's own search leaves that place out. Otherwise that search decides."""
-        place = _along(Line(match.offset, match.speed), in_query(match))
+        place = _along(match.line, in_query(match))
         return any(overlap(place, loan.gap.span) for loan in self._loans_like(match))
 
     def _loans_like(self, match: Match) -> Iterator[_Loan]:

@@ -131,7 +131,7 @@ class Trials:
             for ref, group in {group.ref: group for group in sorted(groups, key=score)}.items():
                 match = to_match(localise(group, settings.fusion), group.votes, ref, collection, chunk)
                 start, stop = match.query_start, match.query_end
-                ref_start, ref_stop = (match.speed * time + match.offset for time in (start, stop))
+                ref_start, ref_stop = match.line.at(start), match.line.at(stop)
                 yield Segment(name, match.ref_id, start, stop, ref_start, ref_stop, score(group))
 
 
