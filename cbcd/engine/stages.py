@@ -15,6 +15,7 @@ from cbcd.core.settings import Settings
 from cbcd.core.timeline import FPS
 from cbcd.detectors import Detector
 from cbcd.detectors.windows import find_windows
+from cbcd.engine.worker import heartbeat
 from cbcd.fusion.consensus import Group, agree
 from cbcd.fusion.matches import localise, to_match, votes_for
 from cbcd.fusion.verification import Verified, Verifier
@@ -56,6 +57,7 @@ def search_chunk(
         if len(found) < _CROWDED:
             break
         hidden += found
+        heartbeat()  # An intro of a thousand episodes takes longer than a chunk may.
     marks = [found.searchable for found in result.findings.values() if found.searchable is not None]
     steps = np.count_nonzero(np.any(marks, axis=0)[: round(chunk.seconds * FPS)]) if marks else 0
     result.searchable_seconds = min(steps / FPS, chunk.seconds)
