@@ -1,10 +1,17 @@
-"""How hot loops are compiled: once, at import, for one signature, under a lock, into numba's cache."""
+"""How hot loops are compiled: once, for one signature, under a lock, into numba's cache.
 
+A kernel is compiled when its module is first imported, so that no later step has to wait that long. From then
+on it is loaded when it is first called, since a command needs only some, and each takes milliseconds.
+"""
+
+import inspect
 import logging
 import re
+import sys
+import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from contextlib import nullcontext, suppress
+from functools import cache, partial, update_wrapper
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +28,9 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
 }
 
+_loading = threading.RLock()
+"""Taken before a folder's lock and numba's own, so that threads take those in one order."""
+
 inline = numba.njit(inline="always", **_OPTIONS)
 """For a kernel's helpers. Keep them in the kernel's file: the cache notices changes to that file alone."""
 
@@ -32,19 +42,52 @@ def kernel(arguments: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]
     """
     signature = tuple(_type(*_ARGUMENT.findall(argument)[0]) for argument in arguments.split())
 
-    def compile_now(function: Callable[..., Any]) -> Callable[..., Any]:
-        lock: AbstractContextManager[object]
-        try:
-            compiled = numba.njit(cache=True, **_OPTIONS)(function)
-            lock = FileLock(Path(compiled.stats.cache_path) / "compile.lock")
-        except RuntimeError:  # No cache folder is writable.
-            compiled, lock = numba.njit(**_OPTIONS)(function), nullcontext()
-        with lock, event.install_listener("numba:compile", _Notice(kept=isinstance(lock, FileLock))):
-            compiled.compile(signature)
-        compiled.disable_compile()
-        return compiled
+    return partial(_Kernel, signature)
 
-    return compile_now
+
+class _Kernel:
+    def __init__(self, signature: tuple[Any, ...], function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self.py_func, self._signature, self._loaded = function, signature, False
+        self._folder: Path | None = None
+        try:
+            self._compiled = numba.njit(cache=True, **_OPTIONS)(function)
+        except RuntimeError:  # No cache folder is writable.
+            self._compiled = numba.njit(**_OPTIONS)(function)
+            self._load()
+            return
+        self._folder, source = Path(self._compiled.stats.cache_path), Path(inspect.getfile(function))
+        # The mark only says when to load. It is numba that decides whether its cache is still good.
+        versions = f"{sys.implementation.cache_tag}-{numba.__version__}"
+        mark = self._folder / f"{source.stem}.{function.__name__}.{versions}.compiled"
+        if not mark.exists() or mark.stat().st_mtime < source.stat().st_mtime:
+            self._load()
+            with suppress(OSError):
+                mark.touch()
+
+    def __call__(self, *arguments: Any) -> Any:
+        if not self._loaded:
+            self._load()
+        return self._compiled(*arguments)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What numba asks for when another kernel calls this one."""
+        self._load()
+        return numba.typeof(self._compiled)
+
+    def _load(self) -> None:
+        with _loading:
+            if self._loaded:
+                return
+            # One lock object for a folder, since a kernel's helpers may be loaded while it holds that.
+            lock = (
+                FileLock(self._folder / "compile.lock", is_singleton=True) if self._folder else nullcontext()
+            )
+            with lock, event.install_listener("numba:compile", _Notice(kept=bool(self._folder))):
+                self._compiled.compile(self._signature)
+            self._compiled.disable_compile()
+            self._loaded = True
 
 
 def _type(code: str, axes: str, writable: str, times: str) -> Any:

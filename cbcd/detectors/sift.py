@@ -41,7 +41,7 @@ _COMPOSED = np.array([_index_of(UNDO[:, permutation], UNDO) for permutation in U
 
 def all_orientations(base: np.ndarray) -> np.ndarray:
     """A vocabulary closed under the symmetries: word ``8 * b + o`` is ``base[b][UNDO[o]]``."""
-    return np.ascontiguousarray(base[:, UNDO].reshape(-1, LENGTH))
+    return base.take(UNDO.ravel(), axis=1).reshape(-1, LENGTH)
 
 
 def undo_words(words: np.ndarray, orientation: int) -> np.ndarray:

@@ -30,8 +30,8 @@ def serve() -> None:
     log.addHandler(_Forward())
     # Importing numba makes a great many objects that live for ever; searching them for cycles is waste.
     gc.set_threshold(50_000)
-    # numba imports SciPy if it can, for linear algebra that no kernel uses: a sixth of a worker's start.
-    sys.modules["scipy"] = None  # type: ignore[assignment]
+    # numba imports these if it can, for linear algebra and C calls that no kernel uses: a fifth of the start.
+    sys.modules["scipy"] = sys.modules["cffi"] = None  # type: ignore[assignment]
 
     calls: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(calls,), daemon=True).start()
