@@ -23,7 +23,8 @@ _FLAGS = [
 ]
 
 # The pages allow no script of their own, so a second page looks at them through a frame.
-_INSPECTOR = """<!doctype html><iframe src="{address}" width="1240" height="900"></iframe><pre></pre><script>
+_INSPECTOR = """<!doctype html><iframe src="{address}" width="{width}" height="900"></iframe>
+<pre></pre><script>
 onload = () => {{
   const page = frames[0].document, all = selector => [...page.querySelectorAll(selector)];
   const texts = selector => all(selector).map(element => element.textContent.trim());
@@ -33,14 +34,15 @@ onload = () => {{
 }}</script>"""
 
 
-def inspect(page, expression):
-    """The value of a JavaScript expression, once ``page`` has loaded.
+def inspect(page, expression, width=1240):
+    """The value of a JavaScript expression, once ``page`` has loaded in a window of that ``width``.
 
     It may use ``page`` (the document), ``all(selector)`` and ``texts(selector)``.
     """
     with tempfile.TemporaryDirectory() as folder:
         inspector = Path(folder, "inspector.html")
-        inspector.write_text(_INSPECTOR.format(address=page.resolve().as_uri(), expression=expression))
+        address = page.resolve().as_uri()
+        inspector.write_text(_INSPECTOR.format(address=address, expression=expression, width=width))
         dom = _chromium("--dump-dom", inspector.as_uri())
     answer = json.loads(unescape(dom.partition("<pre>")[2].partition("</pre>")[0]))
     assert "error" not in answer, answer["error"]

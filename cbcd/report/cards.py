@@ -57,6 +57,11 @@ class Card:
     ref: Side
     moments: tuple[str, ...] = tuple(_MOMENTS)
 
+    @property
+    def aspect(self) -> float:
+        """Of the boxes that hold the stills: square for upright footage, which would be tiny in wide ones."""
+        return max(1.0, min(still.aspect for side in (self.query, self.ref) for _, still in side.stills))
+
 
 def make_cards(
     index: Index,

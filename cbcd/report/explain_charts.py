@@ -22,6 +22,9 @@ def draw_modality(figure: Figure, modality: SeenModality, chunk: SeenChunk) -> N
     if (histogram := modality.histogram) and histogram.offsets:
         votes.vlines(histogram.offsets, 0, histogram.weights, color="#1c2128", linewidth=1.5)
         votes.set_xlim(histogram.offsets[0] - _LEAST_OFFSETS, histogram.offsets[-1] + _LEAST_OFFSETS)
+    else:
+        votes.set(xticks=[], yticks=[])
+        votes.text(0.5, 0.5, "No votes", ha="center", transform=votes.transAxes)
     votes.set_ylim(0, None)
     _lines(scores, [candidate.frame_scores for candidate in modality.candidates], chunk, "Frame score")
 

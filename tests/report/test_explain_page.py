@@ -11,7 +11,7 @@ from tests.engine.films import FPS, STORY, film, part
 MARKUP = '<img src=x onerror="alert(1)">$\\x$ 日本.mp4'
 
 
-def test_the_page_shows_every_stage_and_names_as_text(films, tmp_path):
+def test_the_page_shows_every_stage_and_names_as_text_even_on_a_phone(films, tmp_path):
     index = Index(tmp_path / "index", jobs=1)
     index.add(shutil.copy(films.archive / "clip.mp4", tmp_path / MARKUP))
     frames, sound = part(STORY, 3, 8, sound=10)
@@ -27,7 +27,9 @@ def test_the_page_shows_every_stage_and_names_as_text(films, tmp_path):
             traced: all(".lines.picture, .lines.sound").length, segments: all(".segments tbody tr").length,
             stages: all(".times tr").length,
             spills: page.documentElement.scrollWidth > page.documentElement.clientWidth,
+            legible: all(".modality img").every(chart => chart.width > 800),
         }""",
+        width=375,
     )
     (chunk,) = explanation.chunks
     assert chunk.windows
@@ -43,6 +45,7 @@ def test_the_page_shows_every_stage_and_names_as_text(films, tmp_path):
         "segments": len(chunk.matches),
         "stages": 7,
         "spills": False,
+        "legible": True,
     }
 
 
