@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
@@ -32,8 +33,18 @@ app.command()(evaluate)
 app.command()(train)
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"cbcd {version('cbcd')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _overview() -> None:
+def _overview(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
     """Find which parts of a video are copied from a collection, and from where."""
 
 

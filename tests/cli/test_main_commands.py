@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 
 import pytest
 
@@ -103,6 +104,10 @@ def test_verify_names_the_videos_and_its_advice_works(cbcd, recordings, tmp_path
 )
 def test_wrong_usage_has_status_2_and_names_its_cause(cbcd, recordings, options, message):
     assert message in cbcd("query", recordings.index, recordings.query, *options, status=2).err
+
+
+def test_the_version_is_that_of_the_package(cbcd):
+    assert cbcd("--version").out == f"cbcd {metadata.version('cbcd')}\n"
 
 
 def test_query_never_creates_an_index(cbcd, recordings, tmp_path):
