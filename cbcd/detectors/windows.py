@@ -29,6 +29,8 @@ _BAND_GAIN = 1.8
 _BAR_NOISE = 2.5
 _SCREEN_BAND = 0.27
 """A filmed screen's sides lie within this share of the frame from its borders."""
+_OUTSIDE = 3
+"""Pixels beyond the border at which a side may end."""
 _LEAST_SCREEN_EDGE = 0.45
 _SAME = 0.03
 """Windows whose corners are this close, as a share of the frame, are one."""
@@ -229,17 +231,26 @@ def _best_line(picture: np.ndarray) -> tuple[float, float, float]:
     """The strongest straight edge near the top: its depth at the left and right borders, and its strength."""
     height, width = picture.shape
     band = int(_SCREEN_BAND * height)
-    edges = np.zeros((band, width), np.float32)
-    for y in range(1, band):
-        for x in range(width):
-            edges[y, x] = _edge(abs(picture[y + 1, x] - picture[y - 1, x]) / 2)
-    columns = range(width // 6, width - width // 6, 3)
+    columns, depths = range(width // 6, width - width // 6, 3), band + _OUTSIDE
+    edges = np.zeros((len(columns), depths), np.float32)
+    for column, x in enumerate(columns):
+        for y in range(1, band):
+            edges[column, y + _OUTSIDE] = _edge(abs(picture[y + 1, x] - picture[y - 1, x]) / 2)
+    # Lines of one slope are summed together, so the inner loop runs down a column.
+    totals = np.zeros((2 * depths, depths))
+    for slope in range(1 - depths, depths):
+        first, last = max(0, -slope), min(depths, depths - slope)
+        for column, x in enumerate(columns):
+            sums, crossed = (
+                totals[slope + depths, first:last],
+                edges[column, first + (slope * x + width // 2) // width :],
+            )
+            for at in range(len(sums)):
+                sums[at] += crossed[at]
     best = (0.0, 0.0, 0.0)
-    for left in range(-3, band):
-        for right in range(-3, band):
-            total = 0.0
-            for x in columns:
-                total += edges[max(0, (left * (width - x) + right * x + width // 2) // width), x]
-            if total / len(columns) > best[2]:
-                best = ((left + 0.5) / height, (right + 0.5) / height, total / len(columns))
+    for left in range(depths):
+        for right in range(depths):
+            strength = totals[right - left + depths, left] / len(columns)
+            if strength > best[2]:
+                best = ((left - _OUTSIDE + 0.5) / height, (right - _OUTSIDE + 0.5) / height, strength)
     return best

@@ -36,7 +36,7 @@ ONE_THREAD = {
 _ENVIRONMENT = {
     **ONE_THREAD,
     # Let glibc reuse the large arrays of one chunk for the next, instead of faulting in fresh pages.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
 }
 
