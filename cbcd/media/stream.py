@@ -5,6 +5,7 @@ import io
 import logging
 import select
 import ssl
+import sys
 import time
 import warnings
 import zlib
@@ -67,6 +68,8 @@ class Position:
 def check_source(source: str) -> None:
     if source != "-" and _scheme(source) not in _SCHEMES:
         raise UsageError("a stream is '-' for standard input, or an http, https, rtsp or udp address")
+    if source == "-" and sys.stdin is None:
+        raise UsageError("standard input is closed")
 
 
 def read_stream(
@@ -128,7 +131,9 @@ def _play(
     except (av.FFmpegError, OSError) as error:
         raise MediaError(f"the stream can't be opened ({cause(error)})") from error
     with container:
-        streams = output.streams(container)
+        if not (streams := output.streams(container)):
+            wanted = ["picture"] * output.picture + ["sound"] * (output.sound_tracks != 0)
+            raise MediaError(f"the stream has no {' or '.join(wanted)} to search")
         clock = Clock(None if position.packets else origin(container), streams, BROADCAST)
         connections = _Connections(source, output, streams, position, waiting)
         with closing(connections.packets(container)) as packets:

@@ -144,13 +144,22 @@ def test_rtsp_is_read(recording):
     assert heard(sound, 8) == pytest.approx(numbers(frames)[80] / 25, abs=0.025)
 
 
+def test_a_stream_without_the_wanted_track_is_an_error(pipe, tmp_path):
+    with Recording(tmp_path / "a.ts") as recording:
+        recording.picture(steady(1))
+    send(pipe, (tmp_path / "a.ts").read_bytes())
+    with pytest.raises(MediaError, match="has no sound to"):
+        list(read_stream(pipe.outlet, picture=False))
+
+
 def test_an_absent_stream_is_an_error_at_once(server):
     with pytest.raises(MediaError, match="404"):
         list(read_stream(f"{server.url}/live"))
     assert len(server.requests) == 1
 
 
-@pytest.mark.parametrize("source", ["a.ts", "file:///a.ts", "concat:a.ts|b.ts", "http"])
-def test_other_sources_are_wrong_usage(source):
+@pytest.mark.parametrize("source", ["a.ts", "file:///a.ts", "concat:a.ts|b.ts", "http", "-"])
+def test_other_sources_and_a_closed_input_are_wrong_usage(source, monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
     with pytest.raises(UsageError):
         check_source(source)
