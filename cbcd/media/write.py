@@ -68,7 +68,7 @@ def encode_picture(frames: Iterable[np.ndarray], *, fps: float, bit_rate: int | 
     encoded = io.BytesIO()
     with _reporting("encode the picture"), av.open(encoded, "w", "mp4") as output:
         stream: Any = output.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
-        stream.thread_count = 1
+        stream.codec_context.thread_count = 1
         stream.codec_context.width, stream.codec_context.height = first.width, first.height
         for number, frame in enumerate(chain([first], pictures)):
             frame.pts = number
@@ -92,7 +92,7 @@ def recode_picture(frames: np.ndarray, *, fps: float, bit_rate: int) -> np.ndarr
     conversion = cv2.COLOR_YUV2RGB_I420 if frames.ndim == 4 else None
     result = np.empty_like(frames)
     with av.open(io.BytesIO(encode_picture(padded, fps=fps, bit_rate=bit_rate)), "r", "mp4") as source:
-        source.streams.video[0].thread_count = 1
+        source.streams.video[0].codec_context.thread_count = 1
         for target, frame in zip(result, source.decode(video=0), strict=True):
             planes = frame.to_ndarray()
             pixels = cv2.cvtColor(planes, conversion) if conversion else cv2.LUT(planes, _FROM_LUMA)
