@@ -22,7 +22,8 @@ ROWS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     for row in (
         *(indexing.index, indexing.hd, indexing.spb, querying.query, starting.start, starting.first),
         *(querying.scale, querying.add, indexing.long),
-        *(chores.train, chores.make_queries, chores.evaluate, chores.upkeep, chores.dedupe, chores.watch),
+        *(chores.train, chores.make_queries, chores.evaluate, chores.upkeep),
+        *(chores.dedupe, chores.series, chores.watch),
     )
 }
 

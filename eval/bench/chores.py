@@ -5,8 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 import cbcd
+from cbcd.edits import synthetic
 from cbcd.edits.truth import COLUMNS
+from cbcd.media.write import write_video
 from eval.bench.figures import Figure, ratio
 from eval.bench.inputs import SMALL
 from eval.bench.rig import CORES, Rig, seconds_in
@@ -67,6 +71,20 @@ def dedupe(rig: Rig) -> Iterator[Figure]:
 
     figure = _growth("dedupe", "videos", 3, run)
     yield replace(figure, basis=f"{figure.basis}; {minutes[1]:.1f} min against {minutes[0]:.1f} min")
+
+
+def series(rig: Rig) -> Iterator[Figure]:
+    intro = synthetic.footage(0, 5)
+
+    def run(count: int) -> Usage:
+        (episodes := rig.fresh()).mkdir()
+        for seed in range(1, count + 1):
+            parts = zip(intro, synthetic.footage(seed, 7), strict=True)
+            write_video(episodes / f"{seed}.mp4", *map(np.concatenate, parts))
+        cbcd.Index(index := rig.fresh()).add(episodes)
+        return command("dedupe", index, "--jobs", CORES, memory=True)
+
+    yield _growth("dedupe", "generated episodes with one intro", 6, run)
 
 
 def watch(rig: Rig) -> Iterator[Figure]:
