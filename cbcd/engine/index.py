@@ -84,6 +84,7 @@ class Index:
 
         ``prune`` forgets the videos whose files are gone, unless their folder seems to be unmounted.
         """
+        self._runner.prepare()
         from cbcd.store.editor import create
 
         found = find_media([paths] if isinstance(paths, str | os.PathLike) else paths)

@@ -7,10 +7,11 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 from cbcd.core.errors import CbcdError, MediaError, UsageError
-from cbcd.engine.supervisor import Limits, supervised
+from cbcd.engine.supervisor import Limits, start_workers, supervised
 
 _CONNECT_SECONDS = 10
 _WORKER_WAIT_SECONDS = 60
+_TASKS = "cbcd.engine.tasks"
 
 
 class Runner:
@@ -23,6 +24,12 @@ class Runner:
         self._slots = threading.Semaphore(jobs or os.cpu_count() or 1)
         self._client: Any = None
         self._connecting = threading.Lock()
+
+    def prepare(self, calls: int = 1) -> None:
+        """Start local workers for that many calls, so that they load while this process does."""
+        if self._scheduler is None:
+            # Only joblib knows how many cores this process may use, and it is among what has yet to load.
+            start_workers(min(calls, self._jobs or 2), _TASKS)
 
     def run(self, name: str, calls: Sequence[tuple[Any, ...]]) -> Generator[tuple[int, Any], None, None]:
         """``(number of the call, its value or MediaError)`` as each ends. Other errors are raised."""
@@ -56,6 +63,7 @@ class Runner:
         if self._scheduler is None and (len(calls) == 1 or self._jobs == 1):
             return (self._local(number, name, call, cancelled) for number, call in enumerate(calls))
 
+        self.prepare(len(calls))
         from joblib import Parallel, cpu_count, delayed, parallel_config
 
         if self._scheduler is None:

@@ -61,11 +61,14 @@ class _Crashed(MediaError):
 
 
 class Worker:
-    """One process, which inherits the open files whose descriptors are in ``shared``."""
+    """One process, which inherits the open files whose descriptors are in ``shared``.
 
-    def __init__(self, shared: tuple[int, ...] = ()) -> None:
+    It imports ``modules`` at once, without waiting for a call that needs them.
+    """
+
+    def __init__(self, shared: tuple[int, ...] = (), modules: tuple[str, ...] = ()) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from cbcd.engine.worker import serve; serve()"],
+            [sys.executable, "-P", "-c", f"from cbcd.engine.worker import serve; serve{modules!r}"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, **_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
@@ -133,6 +136,12 @@ class _Pool:
                 self._all.add(worker := Worker())
             return worker
 
+    def fill(self, count: int, modules: tuple[str, ...]) -> None:
+        with self._lock:
+            self._all.update(new := [Worker(modules=modules) for _ in range(count - len(self._all))])
+        for worker in new:
+            self.give_back(worker)
+
     def give_back(self, worker: Worker) -> None:
         timer = threading.Timer(_IDLE_SECONDS, self._retire, [worker])
         timer.daemon = True
@@ -165,6 +174,11 @@ _logged: set[str] = set()
 atexit.register(_pool.stop_all)
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_pool.forget)
+
+
+def start_workers(count: int, *modules: str) -> None:
+    """Have at least so many worker processes. New ones import ``modules`` while the caller goes on."""
+    _pool.fill(count, modules)
 
 
 def stop_workers() -> None:

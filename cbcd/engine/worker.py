@@ -21,7 +21,8 @@ def heartbeat(patience: float = 1.0) -> None:
     _send("alive", patience)
 
 
-def serve() -> None:
+def serve(*modules: str) -> None:
+    """``modules`` are imported while the first call has yet to come."""
     global _parent
     _parent = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not end up among the replies.
@@ -35,6 +36,8 @@ def serve() -> None:
 
     calls: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(calls,), daemon=True).start()
+    for module in modules:
+        pkgutil.resolve_name(module)
     while True:
         _send("result", _answer(calls.get()))
 

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from cbcd import Limits, MediaError, stop_workers
-from cbcd.engine.supervisor import supervised
+from cbcd.engine.supervisor import start_workers, supervised
 
 
 def call(name, *arguments, **limits):
@@ -53,6 +53,12 @@ def test_a_worker_is_kept_until_it_is_stopped():
     assert first == second != os.getpid()
     stop_workers()
     assert not psutil.pid_exists(first)
+
+
+def test_a_worker_that_was_started_ahead_serves_the_next_call_with_its_modules_loaded():
+    stop_workers()
+    start_workers(1, "colorsys")
+    assert supervised("sys:modules.__contains__", ("colorsys",), Limits()) is True
 
 
 def test_a_busy_worker_dies_with_its_killed_parent(tmp_path, pytestconfig):
