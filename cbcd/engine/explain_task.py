@@ -29,9 +29,9 @@ _detector = lru_cache(maxsize=len(MODALITIES))(load_detector)
 
 def examine(setup: Setup, query: QueryFiles, start: int, ref_id: str | None) -> SeenChunk:
     """Search the chunk at ``start`` as a query does, and keep what each stage made."""
-    pipeline, collection = load_pipeline(setup), current_snapshot(setup.folder).collection
+    pipeline = load_pipeline(setup)
+    collection = without_ids(current_snapshot(setup.folder).collection, query.hidden)
     refs = {name: ref for ref, name in enumerate(collection.ids)}
-    collection = without_ids(collection, query.hidden)
     expected = None if ref_id is None else refs.get(ref_id)
 
     began = perf_counter()
