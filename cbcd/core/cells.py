@@ -23,6 +23,8 @@ def escape_cell(text: str) -> str:
 
 def unescape_cell(cell: str) -> str:
     """The text that `escape_cell` made into ``cell``; any other cell is returned as it is."""
+    if not cell.startswith(_MARK):
+        return cell
     text = _decode(cell.removeprefix(_MARK))
     return text if escape_cell(text) == cell else cell
 
