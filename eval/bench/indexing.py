@@ -7,7 +7,7 @@ from eval.bench.figures import Figure, ratio
 from eval.bench.inputs import HD, SLOW
 from eval.bench.querying import query_cost
 from eval.bench.rig import CORES, Rig, megabytes_an_hour, seconds_in
-from eval.bench.usage import bare_decode, call, command
+from eval.bench.usage import bare_decode, call, command, on_one_core
 
 _HD_LAP, _LONG_LAP = 20, 120
 """Seconds that are encoded; a longer file repeats them."""
@@ -20,10 +20,10 @@ def index(rig: Rig) -> Iterator[Figure]:
     bare, cli = rig.reference_decoding, rig.reference_indexing
     work = f"Index {seconds_in(rig.reference_index()) / 60:.0f} min of 320-pixel files"
     yield ratio(f"{work}, CLI: CPU to bare decode", cli.cpu, bare, most=3)
-    # One worker here, so that the same run gives the gain of a second core.
-    api = call(lambda: cbcd.Index(rig.fresh(), jobs=1).add(rig.references))
+    api = call(lambda: cbcd.Index(rig.fresh(), jobs=CORES).add(rig.references))
     yield ratio(f"{work}, API: CPU to bare decode", api.cpu, bare, most=3)
-    yield ratio(f"{work}: one core (API) to two (CLI)", api.wall, cli.wall, least=1.8)
+    alone = on_one_core("index", rig.fresh(), *rig.references)
+    yield ratio(f"{work}, CLI: one core to two", alone.wall, cli.wall, least=1.8)
     yield Figure("Index size, besides the model", megabytes_an_hour(rig.reference_index()), " MB/h", most=20)
 
 
@@ -47,7 +47,7 @@ def long(rig: Rig) -> Iterator[Figure]:
     less, more = rig.sizes.long_minutes
     films = [rig.inputs.montage(SLOW, _LONG_LAP, times=60 * minutes // _LONG_LAP) for minutes in (less, more)]
     for verb, folders in (("index", [rig.fresh(), rig.fresh()]), ("query", [rig.filled(1)] * 2)):
-        short = command(verb, folders[0], films[0], "--jobs", 1)
+        short = on_one_core(verb, folders[0], films[0])
         whole = command(verb, folders[1], films[1], "--jobs", CORES, memory=True)
         work = f"{verb.capitalize()} one file of {more} min at {SLOW.fps} fps"
         yield Figure(f"{work}: memory of all processes", whole.megabytes, " MB", most=1000)

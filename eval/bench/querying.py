@@ -12,7 +12,7 @@ from cbcd.evaluation.tables import read_run, read_truth
 from eval.bench.figures import Figure, ratio
 from eval.bench.inputs import SMALL
 from eval.bench.rig import CORES, Rig, seconds_in
-from eval.bench.usage import Usage, call, command, typical
+from eval.bench.usage import Usage, call, command, on_one_core, typical
 
 _QUERY_SECONDS = 30
 
@@ -21,17 +21,18 @@ def query(rig: Rig) -> Iterator[Figure]:
     work, folder = "Query set against 1 h", rig.inputs.query_set(rig.sizes.queries)
     figure, cli = query_cost(rig, f"{work}, CLI", rig.filled(1), most=7)
     yield figure
-    index, results = cbcd.Index(rig.filled(1), jobs=1), list[cbcd.QueryResult]()
+    index, results = cbcd.Index(rig.filled(1), jobs=CORES), list[cbcd.QueryResult]()
     api = call(lambda: results.extend(index.search(folder / QUERIES)))
     note = _accuracy(folder, index.path, _as_run(index, results))
     yield ratio(f"{work}, API: CPU to bare decode", api.cpu, rig.query_decoding, most=7, note=note)
-    yield ratio(f"{work}: one core (API) to two (CLI)", api.wall, cli.wall, least=1.8)
+    alone = on_one_core(*_query_command(rig, index.path, rig.fresh()))
+    yield ratio(f"{work}, CLI: one core to two", alone.wall, cli.wall, least=1.8)
 
 
 def query_cost(rig: Rig, work: str, index: Path, *, most: float) -> tuple[Figure, Usage]:
     """The query set from the shell, with its accuracy beside its cost."""
     folder, rows = rig.inputs.query_set(rig.sizes.queries), rig.fresh().with_suffix(".csv")
-    cost = command("query", index, folder / QUERIES, "--format", "csv", "--output", rows, "--jobs", CORES)
+    cost = command(*_query_command(rig, index, rows), "--jobs", CORES)
     note = _accuracy(folder, index, read_run(rows))
     return ratio(f"{work}: CPU to bare decode", cost.cpu, rig.query_decoding, most=most, note=note), cost
 
@@ -41,6 +42,7 @@ def scale(rig: Rig) -> Iterator[Figure]:
     first: tuple[float, float] | None = None
     for hours in rig.sizes.hours:
         index, against = cbcd.Index(rig.filled(hours), jobs=CORES), f"against {hours} h (synthetic)"
+        _load_kernels(rig, film)
         results = list(index.search(folder / QUERIES))
         each = _QUERY_SECONDS * sum(r.elapsed for r in results) / sum(r.seconds for r in results)
         stages = _stages(index, film)
@@ -65,6 +67,17 @@ def add(rig: Rig) -> Iterator[Figure]:
 
     work = f"Add one clip to {hours} h (synthetic): time to that for an empty index"
     yield ratio(work, adding(rig.filled(hours)), adding(empty), most=2)
+
+
+def _load_kernels(rig: Rig, film: Path) -> None:
+    """A worker does that in its first query, where it would weigh most on the smallest index."""
+    one_each = [cbcd.QueryFiles(str(number), film) for number in range(CORES)]
+    list(cbcd.Index(rig.reference_index(), jobs=CORES).search(one_each))
+
+
+def _query_command(rig: Rig, index: Path, rows: Path) -> tuple[object, ...]:
+    queries = rig.inputs.query_set(rig.sizes.queries) / QUERIES
+    return "query", index, queries, "--format", "csv", "--output", rows
 
 
 def _as_run(index: cbcd.Index, results: list[cbcd.QueryResult]) -> Run:

@@ -3,8 +3,8 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -64,6 +64,24 @@ def python(
 def command(*arguments: object, memory: bool = False) -> Usage:
     """Run ``cbcd`` as from the shell."""
     return python("-m", "cbcd", *arguments, memory=memory)
+
+
+def on_one_core(*arguments: object) -> Usage:
+    """The command with one job. Where the system allows, its coordinator can't use a second core either."""
+    with _confined() if sys.platform != "darwin" else nullcontext():
+        return command(*arguments, "--jobs", 1)
+
+
+@contextmanager
+def _confined() -> Iterator[None]:
+    """Keep this process, and those that it starts, on one core."""
+    process = psutil.Process()
+    cores = process.cpu_affinity() or []
+    process.cpu_affinity(cores[:1])
+    try:
+        yield
+    finally:
+        process.cpu_affinity(cores)
 
 
 def call(work: Callable[[], object]) -> Usage:
