@@ -1,5 +1,7 @@
 """Nearest visual words: faiss's fast scan makes a short list, and exact 8-bit distances order it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +16,17 @@ _WORDS_PER_LIST = 200
 _PROBES = 6
 _SHORT_LIST = 12
 _TRAINING_WORDS = 12_000
+
+
+@contextmanager
+def faiss_threads(count: int) -> Iterator[None]:
+    """Let faiss use at most that many threads meanwhile."""
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(min(count, before))
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)
 
 
 @dataclass(frozen=True)
@@ -33,7 +46,8 @@ class Vocabulary:
         scanner.cp.niter = 8
         scanner.nprobe = _PROBES
         sample = np.random.default_rng(0).choice(len(words), _TRAINING_WORDS)
-        scanner.train(words[sample].astype(np.float32))
+        with faiss_threads(1):  # Over these many tiny clusterings, threads mostly wait for each other.
+            scanner.train(words[sample].astype(np.float32))
         scanner.add(words.astype(np.float32))
         return cls(words, scanner)
 

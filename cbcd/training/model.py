@@ -11,6 +11,7 @@ from joblib import Parallel, cpu_count, delayed
 from cbcd.core.errors import MediaError, UsageError
 from cbcd.core.model import PACKAGED, load_part, save_part
 from cbcd.core.timeline import FPS
+from cbcd.detectors.vocabulary import faiss_threads
 from cbcd.edits.sources import Source, survey
 from cbcd.training.audio import train_audio
 from cbcd.training.calibration import fit_calibration, gather_examples
@@ -107,7 +108,8 @@ def train_fingerprints(
     }
     for done, (part, trainer) in enumerate(trainers.items(), 1):
         progress(done, len(trainers) + 1)
-        save_part(out, part, trainer())
+        with faiss_threads(jobs or cpu_count()):
+            save_part(out, part, trainer())
     return list(failures.values())
 
 

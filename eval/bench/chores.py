@@ -24,7 +24,7 @@ def train(rig: Rig) -> Iterator[Figure]:
     def run(seconds: int) -> Usage:
         return command("train", rig.fresh(), rig.inputs.montage(SMALL, seconds), "--jobs", CORES, memory=True)
 
-    yield _growth("train", "s of footage", 10, run)
+    yield _growth("train", "s of footage", 30, run)
 
 
 def make_queries(rig: Rig) -> Iterator[Figure]:
