@@ -88,9 +88,8 @@ class Comparer:
         if score >= _PROMISING:
             line, query = self._refine(stretch, line, track, pitch)
         comparison = Comparison.along(line, query, stretch)
-        evidence, agreement = comparison.weigh()
-        evidence = discount_repetition(evidence, comparison, stretch)
-        return SoundTrace(line.offset, line.speed, evidence, agreement, track, stretch.track)
+        evidence = discount_repetition(comparison.weigh(), comparison, stretch)
+        return SoundTrace(line.offset, line.speed, evidence, comparison.agreement(), track, stretch.track)
 
     def _refine(self, stretch: Stretch, line: Line, track: int, pitch: float) -> tuple[Line, Detail]:
         """The line to a tick. If the pitch may have followed the speed, that pitch is tried as well."""

@@ -6,29 +6,38 @@ import numpy as np
 
 from cbcd.core.timeline import Line
 from cbcd.detectors.audio.alignment import Stretch
-from cbcd.detectors.audio.detail import ZONES, Detail
+from cbcd.detectors.audio.detail import ROW_TICKS, ZONES, Detail
 from cbcd.detectors.audio.spectrum import FRAMES_PER_STEP
 
 HOPELESS = 10.0
 """Nats that chance gives now and then, so that a run with fewer is not worth a closer look."""
 
-_REDUNDANCY = 2.2
+_REDUNDANCY = 1.6
 """Bits of unrelated noise vary like this many times fewer independent ones: bands and frames overlap."""
 
-_LASTING_ROWS, _LASTING_REDUNDANCY = 2, 9.0
-"""Where bits stay as they were that many rows before, as in a vowel or a note, so much more is added."""
+_LASTING_ROWS, _BROAD_BANDS, _SHAPED_REDUNDANCY = 2, 3, 15.0
+"""Bits *last* if they are as that many rows before, as in a vowel or a note, and are *broad* if they are as
+that many bands higher, as at an onset. Each adds up to so much redundancy, but only if both sides have it:
+against noise, every bit of a held note is a fresh test."""
 
-_CLARITIES = np.array([0.0, 0.2, 0.45, 0.75], np.float32)[:, None, None]
-"""How far a copy's zone may correlate with its original, each as likely. Under other sound it is 0."""
+_CLARITIES = np.array([0.0, 0.1, 0.2, 0.35, 0.55, 0.8], np.float32)[:, None]
+"""How far a zone of a copy may correlate with its original during one step. Under other sound it is 0."""
+
+_CLEARER = np.array([[2.0, 0.8, 0.7], [2.0, 0.6, 0.15]], np.float32)
+"""A column is a *regime*: the copy is clean, mixed with other sound, or heard only in that sound's pauses.
+Each clarity is this many times as likely as the one before: in quiet bits and, below, in the others."""
+
+_PRIORS = _CLEARER[..., None] ** np.arange(len(_CLARITIES), dtype=np.float32)
+_PRIORS /= _PRIORS.sum(axis=2, keepdims=True)
+
+_COVERED = np.array([0.05, 0.4, 0.4])[:, None]
+"""In each regime, the chance that a whole step of the copy shows nothing."""
+
+_HANDICAPS = np.array([0.0, 5.0, 5.0])
+"""Nats by which a regime must beat the clean one, which leaves chance the least room beside a copy."""
 
 _MOST = 5.0
 """Nats that one step may give, so that a shared onset proves little."""
-
-_HEARD = 2.0
-"""Nats from which a step counts as heard."""
-
-_COVERED = (0.1, 0.6)
-"""The least and the greatest chance that a step of a copy is wholly covered by other sound."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,8 @@ class Comparison:
     """The live reference rows ``at`` which a line meets a query of ``length`` steps.
 
     Each has its query step and, as uint64 words, the bits that are ``counted``, that are ``wrong``, and that
-    ``changed`` lately in the reference.
+    are ``quiet`` in the query. ``unlike`` is ``(4, rows)``: the bits that don't last, in the query and in the
+    reference, then those that aren't broad.
     """
 
     length: int
@@ -44,57 +54,75 @@ class Comparison:
     steps: np.ndarray
     counted: np.ndarray
     wrong: np.ndarray
-    changed: np.ndarray
+    quiet: np.ndarray
+    unlike: np.ndarray
 
     @classmethod
     def along(cls, line: Line, query: Detail, ref: Stretch) -> "Comparison":
         frames = ref.frames(line)
         at = np.flatnonzero((frames >= 0) & (frames < len(query.bits)) & (ref.rows != 0))
-        frames, rows = frames[at], ref.rows[at]
+        frames = frames[at]
+        bits, rows = query.bits[frames], ref.rows[at]
+        neighbours = [
+            query.bits.take(frames - _LASTING_ROWS * ROW_TICKS, mode="clip"),
+            ref.rows.take(at - _LASTING_ROWS, mode="clip"),
+            bits >> _BROAD_BANDS,
+            rows >> _BROAD_BANDS,
+        ]
         return cls(
             length=len(query.bits) // FRAMES_PER_STEP,
             at=at,
             steps=frames // FRAMES_PER_STEP,
             counted=query.sure[frames],
-            wrong=query.bits[frames] ^ rows,
-            changed=rows ^ ref.rows.take(at - _LASTING_ROWS, mode="clip"),
+            wrong=bits ^ rows,
+            quiet=query.quiet[frames],
+            unlike=np.array([bits, rows] * 2) ^ neighbours,
         )
 
-    def weigh(self) -> tuple[np.ndarray, np.ndarray]:
-        """Evidence in nats and the share of equal bits, for each step; see `SoundTrace`."""
-        counted, wrong, changed = (self._tally(words) for words in (self.counted, self.wrong, self.changed))
-        redundancy = _REDUNDANCY + _LASTING_REDUNDANCY * np.maximum(
-            1 - 2 * changed / np.maximum(counted, 1), 0
-        )
-        likelihood = np.exp(_CLARITIES * (counted - 2 * wrong - _CLARITIES / 2 * counted) / redundancy)
-        ratio = likelihood.mean(axis=0).prod(axis=0, dtype=float)
-        covered = _covered_share(ratio)
-        evidence = np.minimum(np.log(covered + (1 - covered) * ratio), _MOST)
+    def weigh(self) -> np.ndarray:
+        """The nats of each step, in the regime that gives the best run; see `SoundTrace`.
+
+        A clean copy ends where its bits stop agreeing; one that comes and goes may only be covered there.
+        """
+        parts = self.counted & np.array([self.quiet, ~self.quiet])
+        tallies = self._tally(np.concatenate([parts, parts & self.wrong, self.counted & self.unlike]))
+        counted, wrong, lasting, broad = tallies.reshape(4, 2, 1, -1)
         total = counted.sum(axis=0)
-        evidence[total == 0] = 0
-        agreement = 1 - np.divide(wrong.sum(axis=0), total, out=np.full(self.length, np.nan), where=total > 0)
-        return evidence.astype(np.float32), agreement.astype(np.float32)
+        query, ref = 1 - 2 * np.stack([lasting, broad], axis=1) / np.maximum(total, 1)
+        redundancy = _REDUNDANCY + _SHAPED_REDUNDANCY * np.maximum(query * ref, 0).sum(axis=0)
+        likelihood = np.exp(_CLARITIES / redundancy * ((1 - _CLARITIES / 2) * counted - 2 * wrong))
+        ratios = (_PRIORS @ likelihood).reshape(2, len(_COVERED), ZONES, -1).prod(axis=(0, 2), dtype=float)
+        regimes = np.minimum(np.log(_COVERED + (1 - _COVERED) * ratios), _MOST)
+        regimes *= total.reshape(ZONES, -1).any(axis=0)
+        evidence: np.ndarray = regimes[np.argmax(_run_sums(regimes).max(axis=1) - _HANDICAPS)]
+        return evidence.astype(np.float32)
+
+    def agreement(self) -> np.ndarray:
+        """The share of counted bits that are equal at each step; NaN if there are none."""
+        counted, wrong = (
+            np.bincount(self.steps, np.bitwise_count(words), self.length)
+            for words in (self.counted, self.counted & self.wrong)
+        )
+        return 1 - np.divide(wrong, counted, out=np.full(self.length, np.nan, np.float32), where=counted > 0)
 
     def _tally(self, words: np.ndarray) -> np.ndarray:
-        """``(zones, length)``: how many of the counted bits are set in ``words`` at each step."""
-        counts = np.bitwise_count((words & self.counted).view(np.uint16)).astype(np.uint16)
-        sums = np.zeros(self.length, np.uint64)
+        """From words ``(..., rows)`` to ``(..., zones, length)``: how many bits are set at each step."""
+        counts = np.bitwise_count(words.view(np.uint16)).astype(np.uint16).view(np.uint64)
+        firsts = np.flatnonzero(np.diff(self.steps, prepend=-1))
+        sums = np.zeros((*words.shape[:-1], self.length, 1), np.uint64)
         # A word's four counts are added at once, each in its own 16 bits.
-        np.add.at(sums, self.steps, counts.view(np.uint64))
-        return sums.view(np.uint16).reshape(self.length, ZONES).T.astype(np.float32, order="C")
+        sums[..., self.steps[firsts], 0] = np.add.reduceat(counts, firsts, axis=-1)
+        return sums.view(np.uint16).swapaxes(-1, -2).astype(np.float32, order="C")
 
 
 def best_run(evidence: np.ndarray) -> tuple[float, int, int]:
     """The largest sum of neighbouring steps, their first, and the one after their last."""
-    sums = np.cumsum(np.append(0, evidence))
-    last = int(np.argmax(sums - np.minimum.accumulate(sums)))
-    first = int(np.argmin(sums[: last + 1]))
-    return float(sums[last] - sums[first]), first, last
+    sums = np.append(0, _run_sums(evidence))
+    last = int(sums.argmax())
+    return float(sums[last]), int(np.flatnonzero(sums[: last + 1] == 0)[-1]), last
 
 
-def _covered_share(ratio: np.ndarray) -> float:
-    """A copy that is heard without a break ends where the bits stop agreeing; one that comes and goes may
-    only be covered there. So the more often agreement is lost, the less a step without it counts against."""
-    heard = ratio > np.exp(_HEARD)
-    losses = np.count_nonzero(heard[:-1] & ~heard[1:])
-    return float(np.clip(3 * (losses + 1) / (np.count_nonzero(heard) + 5), *_COVERED))
+def _run_sums(evidence: np.ndarray) -> np.ndarray:
+    """Along the last axis, the largest sum of a run that ends with each step, or 0."""
+    sums = evidence.cumsum(axis=-1, dtype=float)
+    return sums - np.minimum.accumulate(np.minimum(sums, 0), axis=-1)

@@ -54,8 +54,12 @@ class Spectrogram:
         levels += _FLOOR * np.maximum(self.loudness, _SILENCE)[:, None]
         np.log(levels, out=levels)
         levels[~self.live] = 0
-        reach = round(context * TICKS / 2)
-        return _less_local_mean(levels, self.live, reach) if reach else levels
+        return self.less_mean(levels, context)
+
+    def less_mean(self, values: np.ndarray, seconds: float) -> np.ndarray:
+        """float32 ``(frames, bands)`` less each band's mean over that long, if it is any time at all."""
+        reach = round(seconds * TICKS / 2)
+        return _less_local_mean(values, self.live, reach) if reach else values
 
 
 def analyse(sound: np.ndarray, *, steps: int, frame_seconds: float, skip_steady: bool) -> Spectrogram:

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 
+from cbcd.core.model import PACKAGED, load_part
 from cbcd.core.timeline import Line
 from cbcd.detectors.audio import evidence
 from cbcd.detectors.audio.alignment import Stretch, align
-from cbcd.detectors.audio.detail import Detail
+from cbcd.detectors.audio.detail import Detail, query_detail
+from cbcd.detectors.audio.spectrum import analyse
 from cbcd.edits.sound import change_speed
-from tests.detectors.audio.sounds import RATE, Rig, best_run, cut, programme, silence
+from tests.detectors.audio.sounds import CONVINCING, RATE, Rig, best_run, cut, noise, programme, silence
 
 SOUND = programme(1, 50)
 
@@ -62,18 +64,42 @@ def test_no_reference_sound_along_the_line_gives_none(rig, ref, offset):
 def test_alignment_recovers_a_line_planted_in_random_bits(true):
     ref, bits = Stretch(0, 200, words(1, 800)), words(2, 2000)
     bits[ref.frames(true)] = ref.rows
-    _, found = align(Detail(bits, words(3, 2000)), ref, Line(3.1, 1.0), slack=0.3, drift=0.02, stride=1)
+    query = Detail(bits, words(3, 2000), words(4, 2000))
+    _, found = align(query, ref, Line(3.1, 1.0), slack=0.3, drift=0.02, stride=1)
     assert np.abs(ref.frames(found) - ref.frames(true)).max() <= 1
 
 
 def test_agreement_is_the_share_of_sure_bits_that_are_equal():
-    ref, query, line = Stretch(0, 0, words(1, 60)), Detail(words(2, 100), words(3, 100)), Line(0.1, 1.0)
+    ref, line = Stretch(0, 0, words(1, 60)), Line(0.1, 1.0)
+    query = Detail(words(2, 100), words(3, 100), words(4, 100))
     equal, counted = np.zeros(10), np.zeros(10)
     for frame in range(0, 100, 2):
         sure = int(query.sure[frame])
         equal[frame // 10] += (~int(query.bits[frame] ^ ref.rows[frame // 2 + 5]) & sure).bit_count()
         counted[frame // 10] += sure.bit_count()
-    np.testing.assert_allclose(evidence.Comparison.along(line, query, ref).weigh()[1], equal / counted, 1e-5)
+    np.testing.assert_allclose(evidence.Comparison.along(line, query, ref).agreement(), equal / counted, 1e-5)
+
+
+def test_evidence_of_unrelated_sound_is_no_more_than_a_likelihood_ratio_allows(rig):
+    findings = rig.search(programme(3, 20))
+    traces = [findings.compare_sound(0, offset, 1, slack=0) for offset in np.arange(0, 30, 0.3)]
+    assert np.exp([trace.evidence for trace in traces]).mean() < 1
+
+
+def test_a_faint_copy_adds_up_over_its_whole_length():
+    faint = noise(1, 20)
+    query = np.concatenate([silence(3), cut(faint, 3, 17), silence(3)]) + noise(2, 20, 0.17)
+    nats, start, end = best_run(Rig({"a": faint}).search(query).compare_sound(0, 0, 1, slack=0).evidence)
+    assert nats > CONVINCING
+    assert (start, end) == pytest.approx((3, 17), abs=1)
+
+
+def test_the_pauses_of_a_loud_sound_are_quiet():
+    query = noise(1, 6, 0.01) + np.concatenate([noise(2, 2), silence(1), noise(3, 3)])
+    spectrogram = analyse(query, steps=60, frame_seconds=0.0512, skip_steady=True)
+    quiet = query_detail(spectrogram, load_part(PACKAGED, "audio")["detail_bank"], 1.0).quiet
+    assert np.bitwise_count(quiet[205:295]).mean() > 60
+    assert not quiet[np.r_[:195, 305:595]].any()
 
 
 @pytest.mark.parametrize("seed", range(5))

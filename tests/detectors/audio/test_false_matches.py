@@ -16,9 +16,9 @@ STEADY = {
 }
 
 
-def strongest(reference, query):
+def strongest(reference, query, **config):
     """The most nats of any candidate, or of the line that a picture detector might ask about."""
-    rig = Rig({"reference": reference})
+    rig = Rig({"reference": reference}, **config)
     traces = [trace for _, trace in rig.traces(query, nats=0)]
     traces.append(rig.search(query).compare_sound(0, 0, 1, slack=0.5))
     return max(best_run(trace.evidence)[0] for trace in traces)
@@ -47,6 +47,15 @@ def test_steady_sound_does_not_match_itself_through_a_codec_or_noise(name):
     sound = np.concatenate([silence(1), STEADY[name], silence(1)])
     assert strongest(as_mp3(sound), as_mp3(sound)) < 20
     assert strongest(sound + noise(1, 10, 0.01), sound + noise(2, 10, 0.01)) < 20
+
+
+@pytest.mark.parametrize("level", [0, 0.01, 0.026, 0.04])
+@pytest.mark.parametrize("skip_steady", [True, False])
+@pytest.mark.parametrize("name", ["chord", "beating chord"])
+def test_a_chord_that_is_stored_still_does_not_match_itself(name, skip_steady, level):
+    """Enough noise hides that a chord is held, while its beats can still be heard."""
+    noisy = (STEADY[name] + noise(seed, 8, level) for seed in (1, 2))
+    assert strongest(*noisy, audio={"skip_steady": skip_steady}) < 20
 
 
 def test_a_beep_every_second_does_not_match_itself():
