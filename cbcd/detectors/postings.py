@@ -127,7 +127,7 @@ def _expand(ranges: np.ndarray, payload: np.ndarray, tags: np.ndarray) -> np.nda
     for row in range(len(ranges)):
         for at in range(ranges[row, 0], ranges[row, 1]):
             pairs[total, 0], pairs[total, 1] = row, at
-            total += np.int64(tags[row] >> np.uint64(payload[at, 0] & 63) & np.uint64(1)) if len(tags) else 1
+            total += not len(tags) or bool(tags[row] >> np.uint64(payload[at, 0] & 63) & np.uint64(1))
     return pairs[:total]
 
 

@@ -112,9 +112,8 @@ class GlobalDetector:
         new_pair = np.diff(pair, prepend=-1) != 0
         kept = np.flatnonzero(new_pair | (np.diff(hits.ticks[rows], prepend=-1) != 0))
         rows, which = rows[kept], new_pair[kept].cumsum()
-        weights = (
-            weights[rows] / np.sqrt(np.bincount(which))[which] if settings.weighted else np.ones(len(rows))
-        )
+        repeats = np.bincount(which)[which]
+        weights = weights[rows] / np.sqrt(repeats) if settings.weighted else np.ones(len(rows))
 
         turn, feature = np.divmod(asker[rows], max(len(words.frames), 1))
         times = words.frames[feature] / FPS

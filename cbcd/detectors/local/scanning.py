@@ -89,6 +89,7 @@ def _counts(positions: np.ndarray, page_refs: np.ndarray, posting: int) -> bool:
 
 @kernel("i8[:]! i8 i8")
 def _with_room(found: np.ndarray, count: int, hits: int) -> np.ndarray:
+    """``found``, or a longer array with its first ``count`` numbers if so many more hits would not fit."""
     if count + 4 * hits <= len(found):
         return found
     larger = np.empty(2 * (count + 4 * hits), np.int64)
@@ -133,11 +134,8 @@ def _scan_short(
     for home in range(lists.shape[1]):
         payload, places, refs = payloads[home], positions[home], page_refs[home]
         for number in range(len(cells)):
-            cell, first, length = (
-                cells[number],
-                lists[number, home, 0],
-                lists[number, home, 1] - lists[number, home, 0],
-            )
+            cell, first = cells[number], lists[number, home, 0]
+            length = lists[number, home, 1] - first
             for step in range(length):
                 for part in range(PARTS):
                     book, entry = pointers[cell, part], payload[first + step, part]
@@ -182,7 +180,7 @@ def _fill_lane(
 @kernel("u1[:,:] i8 i8 u8[:,:] i8[:] i8[:,:]")
 def _next_near(
     payload: np.ndarray, first: int, last: int, packed: np.ndarray, rows: np.ndarray, nearest: np.ndarray
-) -> int:
+) -> int | np.int64:
     """The next posting that may be among the nearest of any of those rows, or ``last``."""
     # A lane starts so full that its top bit is set beyond its bound, and at once if it is unused.
     start = np.uint64(0)
