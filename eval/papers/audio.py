@@ -26,6 +26,7 @@ _METHODS: dict[str, Config] = {
     "Paper's hash, votes": {"audio": PAPER_HASH, "verify": {"enabled": False}},
     "Our hash, votes": {"verify": {"enabled": False}},
     "Default, nats": {},
+    "Held sound kept, nats": {"audio": {"skip_steady": False}},
 }
 _KINDS = (*EDITS, "2 s, clean", "speed, pitch changed", "speed, pitch kept")
 _ROUNDS = 3
