@@ -32,7 +32,7 @@ _reading: Generator[tuple[Chunk, Position] | str, None, None] | None = None
 def receive(source: str, picture: bool, sound: bool, limits: Limits, stop: threading.Event) -> Seconds:
     """The seconds of a stream until it ends or ``stop`` is set. Raises `MediaError` if it is lost."""
     check_source(source)
-    limits = replace(limits, stall_seconds=min(limits.stall_seconds, _STALL_SECONDS))
+    limits = replace(limits, stall_seconds=_STALL_SECONDS)
     position, reached, attempts = Position(), 0, 0
     while True:
         offset = reached

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice, takewhile
 from pathlib import Path
+from typing import Final
 
 import av
 from av import Packet
@@ -31,7 +32,7 @@ _WARM_UP = 2.0
 _MOST_PASSED = 20_000
 """Packets within which the key frame must come: minutes of them."""
 
-_NEW_HEADER = "new_extradata"
+_NEW_HEADER: Final = "new_extradata"
 
 Identity = tuple[int, int | None, int, int | None, int | None]
 

@@ -41,8 +41,12 @@ RETRY_WAITS = (0.0, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0)
 """Seconds before each attempt to connect again. The count starts afresh once new packets have come."""
 
 _ATTEMPTS_AFTER_CLOSE = 4
-_QUIET_SECONDS = 0.2
+_QUIET_SECONDS = TIMEOUT / 2
+"""A pipe that is silent for this long waits for its sender. A shorter pause is one between bursts."""
+
 _SKIPS_PER_SIGN = 100
+"""Packets that came before and are passed over, for each call of ``waiting``."""
+
 _WEB = {
     "protocol_whitelist": "http,https,tcp,tls,crypto,httpproxy",
     "format_whitelist": f"{FORMATS},hls,webvtt",

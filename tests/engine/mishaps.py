@@ -64,7 +64,7 @@ def next_second(*arguments):
     from cbcd.engine import receiving
     from cbcd.media import stream
 
-    stream.RETRY_WAITS = (0, 0)
+    stream.RETRY_WAITS, stream._QUIET_SECONDS = (0, 0), 0.5
     outcome = receiving.next_second(*arguments)
     name, _, second = os.environ.get("MISHAP", "").partition(" ")
     if name and isinstance(outcome, tuple) and outcome[0].start == int(second):

@@ -8,13 +8,14 @@ import sys
 import threading
 import time
 from contextlib import closing
+from itertools import takewhile
 
 import av
 import numpy as np
 import psutil
 import pytest
 
-from cbcd import Copy, Index, Limits, MediaError, UsageError
+from cbcd import Copy, Index, MediaError, UsageError
 from cbcd.core.chunk import Chunk
 from cbcd.core.results import Match
 from cbcd.edits import synthetic
@@ -161,7 +162,8 @@ def test_a_decoder_that_fails_is_replaced(recordings, broadcast, server, monkeyp
     monkeypatch.setenv("MISHAP", f"{mishap} 22")
     server.answer = lambda handler: handler.reply(broadcast, len(broadcast))
     monkeypatch.setattr(receiving, "_SKIPPED_PACKETS", 10)
-    events = list(Index(recordings.index, limits=Limits(stall_seconds=2)).watch(server.url))
+    monkeypatch.setattr(receiving, "_STALL_SECONDS", 2)
+    events = list(Index(recordings.index).watch(server.url))
     assert ended(events) == BOTH
     assert events[-1].copy.query_start == pytest.approx(26.5, abs=1.5)
     assert caplog.text.count("Opening it again") == 1
@@ -175,25 +177,41 @@ def test_a_decoder_that_always_fails_ends_the_watch(recordings, broadcast, serve
     assert len(server.requests) == 3
 
 
-def test_a_pipe_may_pause_and_goes_on_after_a_crash(recordings, broadcast, monkeypatch, caplog):
-    monkeypatch.setenv("MISHAP", "crash 22")
+@pytest.fixture
+def watch_pipe(recordings, monkeypatch, caplog):
+    """Watches standard input, which gets the parts ``before`` until it is opened anew, then ``after``."""
+    monkeypatch.setattr(receiving, "_STALL_SECONDS", 2)
     reading, writing = os.pipe()
-    monkeypatch.setattr(sys, "stdin", os.fdopen(reading))
-    cut = len(broadcast) * 26 // 40
-    with sys.stdin, os.fdopen(writing, "wb", buffering=0) as pipe:
 
-        def send():
-            pipe.write(broadcast[: cut // 2])
-            time.sleep(3)
-            pipe.write(broadcast[cut // 2 : cut])
-            while "crashed" not in caplog.text and not pipe.closed:
+    def send(before, after):
+        with os.fdopen(writing, "wb", buffering=0) as pipe:
+            for data in takewhile(lambda _: "Opening it again" not in caplog.text, before):
+                pipe.write(data)
                 time.sleep(0.05)
-            pipe.write(broadcast[cut:])
-            pipe.close()
+            pipe.write(after)
 
-        threading.Thread(target=send, daemon=True).start()
-        assert ended(Index(recordings.index, limits=Limits(stall_seconds=2)).watch("-")) == BOTH
-    assert caplog.text.count("Opening it again") == 1
+    def watch(before, after):
+        threading.Thread(target=send, args=(before, after), daemon=True).start()
+        copies = ended(Index(recordings.index).watch("-"))
+        assert caplog.text.count("Opening it again") == 1
+        return copies
+
+    with os.fdopen(reading) as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        yield watch
+
+
+def test_a_pipe_may_pause_and_goes_on_after_a_crash(broadcast, watch_pipe, monkeypatch):
+    monkeypatch.setenv("MISHAP", "crash 22")
+    cut = len(broadcast) * 26 // 40
+    before = [broadcast[: cut // 2], *[b""] * 60, broadcast[cut // 2 : cut], *[b""] * 2000]
+    assert watch_pipe(before, broadcast[cut:]) == BOTH
+
+
+def test_a_pipe_whose_track_gives_way_to_another_is_followed(recordings, broadcast, watch_pipe):
+    moved = radio(talk(53, 2), recordings.excerpt("second.wav", 9, 15), mpegts_start_pid="999")
+    stuffing = (b"G\x1f\xff\x10" + bytes(184)) * 7
+    assert watch_pipe([broadcast[: len(broadcast) // 376 * 188], *[stuffing] * 2000], moved) == BOTH
 
 
 def test_a_stream_that_comes_back_with_other_tracks_is_followed(recordings, broadcast, server, tmp_path):
