@@ -25,11 +25,9 @@ _SILENCE = 10 ** (-88 / 10)
 _FLOOR = 10 ** (-50 / 10)
 """Of a frame's power. What lies under this is leakage and codec noise."""
 
-_HELD_LAGS = (3, 7)
-"""Steps after which a held sound's partials are compared with its own."""
-
-_HELD = ((8, 0.9), (24, 0.8))
-"""Sound is held where, for so many steps in a row, they correlate so well. Slow music stays under both."""
+_HELD = (((3, 7), 8, 0.96), ((3, 7, 13, 19, 29, 37), 16, 0.76))
+"""Sound is held where its partials correlate with those so many steps later, for so many steps in a row, so
+well: a clean tone soon, and a chord in noise after five seconds. Most slow music has moved on by then."""
 
 
 @dataclass(frozen=True)
@@ -89,14 +87,13 @@ def _held(power: np.ndarray) -> np.ndarray:
     levels = np.log(power + _FLOOR * np.maximum(power.sum(axis=1, keepdims=True), _SILENCE))
     partials = levels[:, 2:] - levels[:, :-2]
     partials /= np.maximum(np.linalg.norm(partials, axis=1, keepdims=True), 1e-6)
-    span, held = max(_HELD_LAGS), np.zeros(len(power), bool)
-    starts = partials[:-span]
-    likeness = np.min([np.vecdot(starts, partials[lag:][: len(starts)]) for lag in _HELD_LAGS], axis=0)
-    for steps, least in _HELD:
-        if len(likeness) >= steps:
+    held = np.zeros(len(power), bool)
+    for lags, steps, least in _HELD:
+        if len(starts := partials[: -lags[-1]]) >= steps:
+            likeness = np.min([np.vecdot(starts, partials[lag:][: len(starts)]) for lag in lags], axis=0)
             begins = np.lib.stride_tricks.sliding_window_view(likeness > least, steps).all(axis=1)
             # One more step at each end takes in the click with which a tone starts and stops.
-            held |= np.convolve(begins, np.ones(span + steps + 2))[1:-1] > 0
+            held |= np.convolve(begins, np.ones(lags[-1] + steps + 2))[1:-1] > 0
     return held
 
 
