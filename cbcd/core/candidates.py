@@ -5,6 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
+from cbcd.core.timeline import Line
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -24,6 +26,10 @@ class Candidate:
     geometry: np.ndarray | None = None
     inliers: np.ndarray | None = None
 
+    @property
+    def line(self) -> Line:
+        return Line(self.offset, self.speed)
+
 
 @dataclass(frozen=True)
 class SoundTrace:
@@ -37,8 +43,6 @@ class SoundTrace:
     speed: float
     evidence: np.ndarray
     agreement: np.ndarray
-    query_track: int = 0
-    ref_track: int = 0
 
 
 class SoundComparer(Protocol):

@@ -24,6 +24,7 @@ _OTHER_SPEED = 0.85
 """A speed other than the first must win clearly: with many speeds, one always fits the noise better."""
 
 _ECHO = 0.4
+"""What a candidate is worth, in a shortlist, for each better one of its reference at the same moments."""
 
 
 @dataclass(frozen=True)

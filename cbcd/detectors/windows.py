@@ -21,6 +21,10 @@ _LINES = 9
 _LEAST_SIDE = 0.2
 _LEAST_SUPPORT = 0.3
 """The share of a side that edges are expected to cover by chance; a side scores what it has beyond that."""
+_RUN_COST = 0.4
+"""What each pixel of a line's best run of edge must earn."""
+_GAP_PENALTY, _OVERRUN_PENALTY, _MOTION_GAIN = 3, 0.25, 0.8
+"""The weights, in a window's score, of a side without an edge, of one that runs on, and of motion inside."""
 _LEAST_SCORE = 0.75
 _RUNNER_UP = 0.82
 """A rectangle is kept if it scores this share of the best one."""
@@ -164,7 +168,7 @@ def _lines(support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for row in range(3, count - 3):
         run = 0.0
         for at in range(length):
-            run = max(0.0, run + support[row, at] - 0.4)
+            run = max(0.0, run + support[row, at] - _RUN_COST)
             runs[row] = max(runs[row], run)
     chosen = np.zeros(count, np.bool_)
     left = runs.copy()
@@ -195,7 +199,11 @@ def _side(sums: np.ndarray, start: float, stop: float) -> float:
     # An edge that runs on past the corners is more likely part of the scene.
     before, after = max(first - 8, 0), min(last + 8, length)
     beyond = (sums[first] - sums[before] + sums[after] - sums[last]) / 16
-    return 0.0 if sums[length] == 0 else support * (3 if support < 0 else 1) - 0.25 * beyond
+    return (
+        0.0
+        if sums[length] == 0
+        else support * (_GAP_PENALTY if support < 0 else 1) - _OVERRUN_PENALTY * beyond
+    )
 
 
 @kernel("f8[:] f8[:,:] f8[:] f8[:,:] f8[:,:]")
@@ -218,7 +226,9 @@ def _score_rectangles(
             score *= _BAND_GAIN if right - left == 1 or bottom - top == 1 else 1
             x0, x1, y0, y1 = int(left * width), int(right * width), int(top * height), int(bottom * height)
             inside = motion[y1, x1] - motion[y0, x1] - motion[y1, x0] + motion[y0, x0]
-            score += 0.8 * max(0.0, inside / (motion[height, width] + 10) - (right - left) * (bottom - top))
+            score += _MOTION_GAIN * max(
+                0.0, inside / (motion[height, width] + 10) - (right - left) * (bottom - top)
+            )
             if score > _LEAST_SCORE:
                 found[count, 0], found[count, 1], found[count, 2] = left, top, right
                 found[count, 3], found[count, 4] = bottom, score

@@ -10,6 +10,7 @@ import cv2
 from joblib import Parallel, delayed
 
 from cbcd.core.errors import MediaError, UsageError
+from cbcd.core.work import check_jobs
 from cbcd.edits.assembly import Assembly, Workshop
 from cbcd.edits.effect import NOMINAL_SIDE
 from cbcd.edits.families import Design, Recipe
@@ -78,8 +79,7 @@ def make_queries(
 def _check_request(out: Path, sources: Sequence[Path], side: int, jobs: int | None) -> None:
     if not SIDES[0] <= side <= SIDES[1]:
         raise UsageError(f"the side must be from {SIDES[0]} to {SIDES[1]} pixels")
-    if jobs is not None and jobs < 1:
-        raise UsageError("the number of jobs must be 1 or more")
+    check_jobs(jobs)
     if out.exists() and not out.is_dir():
         raise UsageError(f"{out} is not a folder")
     for source in sources:

@@ -7,11 +7,12 @@ from contextlib import closing
 from pathlib import Path
 
 from cbcd.core.errors import MediaError
+from cbcd.core.work import Progress
 from cbcd.engine.jobs import AddJob, Fingerprinted, Setup
 from cbcd.engine.planning import AddSummary, Planner
 from cbcd.engine.runner import Runner
 from cbcd.engine.sources import stamp
-from cbcd.engine.spans import Progress, run_in_spans
+from cbcd.engine.spans import run_in_spans
 from cbcd.media.scan import Found
 from cbcd.store.catalogue import Catalogue, SegmentFile, Unfinished, Video
 from cbcd.store.editor import Editor

@@ -10,6 +10,7 @@ from itertools import combinations
 from cbcd.core.errors import MediaError
 from cbcd.core.results import Copy, QueryResult
 from cbcd.core.sharing import DedupeResult
+from cbcd.core.work import Progress
 from cbcd.engine.grouping import group
 from cbcd.engine.jobs import IgnoredClip, QueryFiles, Setup
 from cbcd.engine.lending import Lending
@@ -17,7 +18,6 @@ from cbcd.engine.pairing import Finding, findings_of, pair_up
 from cbcd.engine.runner import Runner
 from cbcd.engine.searching import candidates, judged, search_queries
 from cbcd.engine.sources import check_unchanged
-from cbcd.engine.spans import Progress
 from cbcd.store.catalogue import Video
 
 _ENOUGH = 2.0

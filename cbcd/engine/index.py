@@ -16,6 +16,7 @@ from cbcd.core.results import Copy, QueryResult
 from cbcd.core.settings import Config, Settings
 from cbcd.core.settings.fields import nearest
 from cbcd.core.sharing import DedupeResult
+from cbcd.core.work import Progress
 from cbcd.engine import configuration
 from cbcd.engine.announcing import Event
 from cbcd.engine.configuration import Modalities
@@ -26,7 +27,6 @@ from cbcd.engine.jobs import PathLike, QueryFiles, Setup
 from cbcd.engine.planning import AddSummary
 from cbcd.engine.runner import Runner
 from cbcd.engine.searching import judged, list_queries, search_queries
-from cbcd.engine.spans import Progress
 from cbcd.engine.supervisor import Limits
 from cbcd.media.scan import Found, MediaFile, find_media
 from cbcd.store.catalogue import Catalogue, Video

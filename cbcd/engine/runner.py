@@ -7,6 +7,7 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 from cbcd.core.errors import CbcdError, MediaError, UsageError
+from cbcd.core.work import check_jobs
 from cbcd.engine.supervisor import Limits, start_workers, supervised
 
 _CONNECT_SECONDS = 10
@@ -18,8 +19,7 @@ class Runner:
     """Threads may share one; together they keep at most ``jobs`` local workers busy."""
 
     def __init__(self, jobs: int | None, scheduler: str | None, limits: Limits) -> None:
-        if jobs is not None and jobs < 1:
-            raise UsageError(f"jobs must be at least 1, not {jobs}")
+        check_jobs(jobs)
         self._jobs, self._scheduler, self._limits = jobs, scheduler, limits
         self._slots = threading.Semaphore(jobs or os.cpu_count() or 1)
         self._client: Any = None

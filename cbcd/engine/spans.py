@@ -7,10 +7,8 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from cbcd.core.timeline import QUERY_CHUNK, REF_CHUNK
+from cbcd.core.work import Progress
 from cbcd.engine.runner import Runner
-
-Progress = Callable[[float, float], None]
-"""Called with the work done and the work in all."""
 
 SPAN = math.lcm(REF_CHUNK, QUERY_CHUNK)
 """Seconds. Whole chunks, and independent of the number of jobs, so that results are too."""

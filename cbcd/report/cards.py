@@ -8,8 +8,8 @@ import numpy as np
 
 from cbcd.core.geometry import CORNERS, project
 from cbcd.core.results import Copy, QueryResult
+from cbcd.core.work import Progress
 from cbcd.engine.index import Index
-from cbcd.engine.spans import Progress
 from cbcd.report.stills import Shot, Source, Still, take_stills
 from cbcd.report.words import changes, clock
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from cbcd.core.intervals import in_query, length
 from cbcd.core.settings import Settings
 from cbcd.core.sharing import DedupeResult, Group, SharedCopy
+from cbcd.core.work import Progress
 from cbcd.engine.index import Index
-from cbcd.engine.spans import Progress
 from cbcd.report.cards import make_cards
 from cbcd.report.page import write_page
 from cbcd.report.sharing import TITLES, dedupe_summary, spans_in_words

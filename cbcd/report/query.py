@@ -9,8 +9,8 @@ from pathlib import Path
 
 from cbcd.core.results import QueryResult
 from cbcd.core.settings import Settings
+from cbcd.core.work import Progress
 from cbcd.engine.index import Index
-from cbcd.engine.spans import Progress
 from cbcd.report.cards import MOST_PICTURED, Card, make_cards
 from cbcd.report.page import write_page
 from cbcd.report.summary import search_summary

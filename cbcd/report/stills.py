@@ -12,10 +12,10 @@ import numpy as np
 from cbcd.core.errors import MediaError
 from cbcd.core.fingerprints import Collection
 from cbcd.core.timeline import SAMPLE_RATE
+from cbcd.core.work import Progress
 from cbcd.engine.index import Index
 from cbcd.engine.runner import Runner
 from cbcd.engine.sources import GONE, check_unchanged, is_gone
-from cbcd.engine.spans import Progress
 from cbcd.engine.supervisor import Limits
 from cbcd.engine.worker import heartbeat
 from cbcd.fusion import thumbnails

@@ -13,7 +13,7 @@ from cbcd.core.model import PACKAGED
 from cbcd.core.settings import Config, Settings, read_config
 from cbcd.core.timeline import QUERY_CHUNK, REF_CHUNK, REF_OVERLAP, SAMPLE_RATE
 from cbcd.detectors import load_detector
-from cbcd.detectors.audio.evidence import best_run
+from cbcd.detectors.runs import best_run
 from cbcd.edits.sound import EDITS, change_speed, edit_sound
 from cbcd.media.read import probe, read_chunks
 from cbcd.store.memory import collect

@@ -25,7 +25,6 @@ _OTHER_SPEED = 0.9
 class Stretch:
     """The ``rows`` of a reference's track, from row ``first``."""
 
-    track: int
     first: int
     rows: np.ndarray
 

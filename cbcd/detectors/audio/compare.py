@@ -89,7 +89,7 @@ class Comparer:
             line, query = self._refine(stretch, line, track, pitch)
         comparison = Comparison.along(line, query, stretch)
         evidence = discount_repetition(comparison.weigh(), comparison, stretch)
-        return SoundTrace(line.offset, line.speed, evidence, comparison.agreement(), track, stretch.track)
+        return SoundTrace(line.offset, line.speed, evidence, comparison.agreement())
 
     def _refine(self, stretch: Stretch, line: Line, track: int, pitch: float) -> tuple[Line, Detail]:
         """The line to a tick. If the pitch may have followed the speed, that pitch is tried as well."""
@@ -113,7 +113,7 @@ class Comparer:
             rows = read_rows(self._collection, sequence_name(track), ref, first, last, rate=ROW_RATE)
             if rows is None:
                 break
-            stretches.append(Stretch(track, first, rows))
+            stretches.append(Stretch(first, rows))
         return stretches
 
     def _detail(self, track: int, pitch: float) -> Detail:

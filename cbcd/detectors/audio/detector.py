@@ -13,10 +13,11 @@ from cbcd.core.settings import Settings
 from cbcd.core.timeline import FPS, TICKS
 from cbcd.detectors.audio.compare import Comparer
 from cbcd.detectors.audio.detail import ROW_RATE, reference_rows, sequence_name
-from cbcd.detectors.audio.evidence import HOPELESS, best_run
+from cbcd.detectors.audio.evidence import HOPELESS
 from cbcd.detectors.audio.hashing import Hashes, Layout
 from cbcd.detectors.audio.spectrum import FRAMES_PER_STEP, Spectrogram, analyse
 from cbcd.detectors.audio.votes import Lead, find_leads
+from cbcd.detectors.runs import best_run
 from cbcd.detectors.voting import frame_scores
 
 _NAME = "audio"

@@ -8,6 +8,7 @@ from cbcd.core.timeline import Line
 from cbcd.detectors.audio.alignment import Stretch
 from cbcd.detectors.audio.detail import ROW_TICKS, ZONES, Detail
 from cbcd.detectors.audio.spectrum import FRAMES_PER_STEP
+from cbcd.detectors.runs import run_sums
 
 HOPELESS = 10.0
 """Nats that chance gives now and then, so that a run with fewer is not worth a closer look."""
@@ -94,7 +95,7 @@ class Comparison:
         ratios = (_PRIORS @ likelihood).reshape(2, len(_COVERED), ZONES, -1).prod(axis=(0, 2), dtype=float)
         regimes = np.minimum(np.log(_COVERED + (1 - _COVERED) * ratios), _MOST)
         regimes *= total.reshape(ZONES, -1).any(axis=0)
-        evidence: np.ndarray = regimes[np.argmax(_run_sums(regimes).max(axis=1) - _HANDICAPS)]
+        evidence: np.ndarray = regimes[np.argmax(run_sums(regimes).max(axis=1) - _HANDICAPS)]
         return evidence.astype(np.float32)
 
     def agreement(self) -> np.ndarray:
@@ -113,16 +114,3 @@ class Comparison:
         # A word's four counts are added at once, each in its own 16 bits.
         sums[..., self.steps[firsts], 0] = np.add.reduceat(counts, firsts, axis=-1)
         return sums.view(np.uint16).swapaxes(-1, -2).astype(np.float32, order="C")
-
-
-def best_run(evidence: np.ndarray) -> tuple[float, int, int]:
-    """The largest sum of neighbouring steps, their first, and the one after their last."""
-    sums = np.append(0, _run_sums(evidence))
-    last = int(sums.argmax())
-    return float(sums[last]), int(np.flatnonzero(sums[: last + 1] == 0)[-1]), last
-
-
-def _run_sums(evidence: np.ndarray) -> np.ndarray:
-    """Along the last axis, the largest sum of a run that ends with each step, or 0."""
-    sums = evidence.cumsum(axis=-1, dtype=float)
-    return sums - np.minimum.accumulate(np.minimum(sums, 0), axis=-1)

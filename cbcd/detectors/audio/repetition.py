@@ -10,7 +10,8 @@ import numpy as np
 
 from cbcd.detectors.audio.alignment import Stretch
 from cbcd.detectors.audio.detail import ROW_RATE
-from cbcd.detectors.audio.evidence import HOPELESS, Comparison, best_run
+from cbcd.detectors.audio.evidence import HOPELESS, Comparison
+from cbcd.detectors.runs import best_run
 
 SHORTEST_PERIOD, LONGEST_PERIOD = 0.24, 4.2
 """Seconds. Nearer rows are alike in any sound, and the longer is a bar at 60 beats a minute."""

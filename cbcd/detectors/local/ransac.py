@@ -12,6 +12,10 @@ _TRIALS = 64
 _TOLERANCE = 0.03
 """An inlier's greatest error, as a fraction of the copy's size in the query."""
 _SCALE_TOLERANCE = 1.45
+_LEAST_SPAN = 0.1
+"""Two points nearer than this along an axis don't tell its scale."""
+_PROMISING, _TIGHTENING = 0.7, (1.5, 1.2, 1.0)
+"""A trial with that share of the best weight is refitted, at these multiples of the tolerance."""
 _LEAST_SCALE, _MOST_SCALE, _MOST_STRETCH = 0.15, 4.0, 3.6
 """A wide picture in a tall frame is 3.2 times as stretched as the reverse, in fractions of the frame."""
 
@@ -85,17 +89,17 @@ def _fit(matches: np.ndarray, best: np.ndarray, inliers: np.ndarray) -> bool:
         scale_x, scale_y = matches[one, 0] - matches[two, 0], matches[one, 1] - matches[two, 1]
         scale_x, scale_y = scale_x / span_x, scale_y / span_y
         # Along an axis where the two points hardly differ, their scales tell instead.
-        if abs(span_x) < 0.1:
-            scale_x = scale if abs(span_y) < 0.1 else scale * scale / scale_y
-        if abs(span_y) < 0.1:
+        if abs(span_x) < _LEAST_SPAN:
+            scale_x = scale if abs(span_y) < _LEAST_SPAN else scale * scale / scale_y
+        if abs(span_y) < _LEAST_SPAN:
             scale_y = scale * scale / scale_x
         if not (scale_y > 0 and 1 / _MOST_STRETCH < scale_x / scale_y < _MOST_STRETCH):
             continue
         model[0, 0], model[0, 1], model[0, 2] = scale_x, 0, matches[one, 0] - scale_x * matches[one, 3]
         model[1, 0], model[1, 1], model[1, 2] = 0, scale_y, matches[one, 1] - scale_y * matches[one, 4]
-        if _count(matches, model, 2 * _TOLERANCE, inliers) <= 0.7 * most:
+        if _count(matches, model, 2 * _TOLERANCE, inliers) <= _PROMISING * most:
             continue
-        for tolerance in (1.5, 1.2, 1.0):
+        for tolerance in _TIGHTENING:
             _refit(matches, inliers, model)
             total = _count(matches, model, tolerance * _TOLERANCE, inliers)
             if total == 0:

@@ -6,6 +6,7 @@ import numpy as np
 
 from cbcd.core.fingerprints import Collection, read_rows
 from cbcd.core.timeline import FPS
+from cbcd.detectors.runs import best_run
 from cbcd.detectors.spb.codes import LAG, moving, present
 from cbcd.detectors.spb.filters import SPAN
 from cbcd.detectors.spb.matching import CONFLICT_COST, line_scores
@@ -80,7 +81,7 @@ class Aligner:
         theirs = rows[paths[path] + shift]
         shown = present(words) & present(theirs)
         scores = shown * (1 - np.bitwise_count(words[:, 0] ^ theirs[:, 0]) / self.threshold)
-        span = _best_stretch(scores)
+        span = range(*best_run(scores)[1:])
         steps = span.start + np.flatnonzero(shown[span.start : span.stop])
         weights = _novelty(words[steps])
         score = weights @ scores[steps] / (weights.sum() + SPAN)
@@ -91,13 +92,6 @@ class Aligner:
         speed = float(self.speeds[path])
         offset = (pivot[1] + _SHIFTS[shift] + LAG - speed * (pivot[0] + LAG)) / FPS
         return Alignment(float(offset), speed, float(score), scores.astype(np.float32), span)
-
-
-def _best_stretch(scores: np.ndarray) -> range:
-    """The shortest run with the greatest sum."""
-    sums = np.concatenate([[0], scores.cumsum()])
-    last = int((sums - np.minimum.accumulate(sums)).argmax())
-    return range(last - int(sums[last::-1].argmin()), last)
 
 
 def _novelty(words: np.ndarray) -> np.ndarray:

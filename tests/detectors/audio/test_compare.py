@@ -62,7 +62,7 @@ def test_no_reference_sound_along_the_line_gives_none(rig, ref, offset):
 
 @pytest.mark.parametrize("true", [Line(3.17, 1.0), Line(2.9, 1.0125), Line(3.3, 0.99)])
 def test_alignment_recovers_a_line_planted_in_random_bits(true):
-    ref, bits = Stretch(0, 200, words(1, 800)), words(2, 2000)
+    ref, bits = Stretch(200, words(1, 800)), words(2, 2000)
     bits[ref.frames(true)] = ref.rows
     query = Detail(bits, words(3, 2000), words(4, 2000))
     _, found = align(query, ref, Line(3.1, 1.0), slack=0.3, drift=0.02, stride=1)
@@ -70,7 +70,7 @@ def test_alignment_recovers_a_line_planted_in_random_bits(true):
 
 
 def test_agreement_is_the_share_of_sure_bits_that_are_equal():
-    ref, line = Stretch(0, 0, words(1, 60)), Line(0.1, 1.0)
+    ref, line = Stretch(0, words(1, 60)), Line(0.1, 1.0)
     query = Detail(words(2, 100), words(3, 100), words(4, 100))
     equal, counted = np.zeros(10), np.zeros(10)
     for frame in range(0, 100, 2):

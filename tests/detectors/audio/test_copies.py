@@ -89,9 +89,9 @@ def test_finds_every_reference_that_holds_the_sound():
 def test_any_track_matches_any_track():
     rig = Rig({"dubbed": (silence(0), cut(LONG, 0, 5), SHORT)})
     [(_, trace)] = rig.traces(FILLER, cut(SHORT, 6, 10), nats=CONVINCING)
-    assert (trace.query_track, trace.ref_track) == (1, 2)
+    assert trace.offset == pytest.approx(6, abs=0.015)
     asked = rig.search(FILLER, cut(SHORT, 6, 10)).compare_sound(0, 6.3, 1, slack=0.5)
-    assert (asked.query_track, asked.ref_track, asked.offset) == (1, 2, pytest.approx(6, abs=0.015))
+    assert asked.offset == pytest.approx(6, abs=0.015) and asked.evidence.sum() > CONVINCING
 
 
 def test_quiet_16_bit_recordings_match_loud_ones(rig):
