@@ -56,7 +56,10 @@ class LocalDetector:
 
     def fingerprint(self, chunk: Chunk) -> Fingerprints:
         numbers = keyframes(chunk, self._settings.ref_fps, owned=True)
-        keypoints, _ = self._keypoints(chunk, numbers, self._settings.ref_points, self._settings.ref_fine)
+        most, first_octave = self._settings.ref_points, 0 if self._settings.ref_fine else 1
+        keypoints, _ = self._tracked(
+            usift.extract(chunk.frames, numbers, most=most, first_octave=first_octave), numbers.step
+        )
         cells = self._vocabulary.nearest(keypoints.descriptors)[:, 0]
         place = np.column_stack(
             [keypoints.points[:, :2] * 255, np.log2(keypoints.points[:, 2]) * -_SCALE_STEPS]
@@ -75,9 +78,11 @@ class LocalDetector:
     def search(self, chunk: Chunk, windows: Sequence[Window], collection: Collection) -> Findings:
         settings = self._settings
         numbers = keyframes(chunk, settings.query_fps, owned=False)
-        matches = self._match(
-            *self._keypoints(chunk, numbers, settings.query_points, True, windows), collection
-        )
+        keypoints = usift.extract(chunk.frames, numbers, most=settings.query_points, windows=windows)
+        if settings.midway_points and numbers.step > 1:
+            midway = range(numbers.step // 2, numbers.stop, numbers.step)
+            keypoints += usift.extract(chunk.frames, midway, most=settings.midway_points, first_octave=1)
+        matches = self._match(*self._tracked(keypoints, numbers.step), collection)
         peaks = vote(
             matches.groups,
             matches.query_times,
@@ -91,13 +96,8 @@ class LocalDetector:
         reranked = (self._rerank(peak, matches, chunk.steps) for peak in peaks)
         return Findings(shortlist(list(filter(None, reranked)), settings.candidates), shows_something(chunk))
 
-    def _keypoints(
-        self, chunk: Chunk, numbers: range, most: int, fine: bool, windows: Sequence[Window] = ()
-    ) -> tuple[usift.Keypoints, np.ndarray]:
-        keypoints = usift.extract(
-            chunk.frames, numbers, most=most, first_octave=0 if fine else 1, windows=windows
-        )
-        tracks, new = track(keypoints, numbers.step)
+    def _tracked(self, keypoints: usift.Keypoints, step: int) -> tuple[usift.Keypoints, np.ndarray]:
+        tracks, new = track(keypoints, step)
         return (keypoints[new], tracks[new]) if self._settings.skip_repeats else (keypoints, tracks)
 
     def _match(self, keypoints: usift.Keypoints, tracks: np.ndarray, collection: Collection) -> _Matches:

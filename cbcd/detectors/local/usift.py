@@ -58,6 +58,10 @@ class Keypoints:
     def __getitem__(self, rows: np.ndarray) -> "Keypoints":
         return Keypoints(self.frames[rows], self.points[rows], self.descriptors[rows])
 
+    def __add__(self, other: "Keypoints") -> "Keypoints":
+        both = Keypoints(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+        return both[np.argsort(both.frames, kind="stable")]
+
 
 def extract(
     frames: np.ndarray,
