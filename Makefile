@@ -79,7 +79,8 @@ eval: $(SETUP) setup-vpdq ## [FOOTAGE= PART= SEED= SIZES= SYSTEMS=]: build query
 
 model: setup ## [FOOTAGE=]: train the packaged model
 	@$(RUN) eval.footage "$$FOOTAGE" "$$OUT/footage"
-	@$(RUN) pipelines.model --train="$$FOOTAGE/train" --tuning="$$OUT/footage/tuning" $(ARGS)
+	@$(RUN) pipelines.model --train="$$FOOTAGE/train" --tuning="$$OUT/footage/tuning" \
+		--work="$$OUT/calibration" $(ARGS)
 
 bench: setup-dev ## [FOOTAGE=]: measure speed, memory and size
 	@$(RUN) eval.bench --footage="$$FOOTAGE" --out="$$OUT/bench" $(ARGS)

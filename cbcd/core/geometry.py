@@ -13,6 +13,8 @@ QUARTER_TURN = np.array([[0.0, -1, 1], [1, 0, 0], [0, 0, 1]])
 
 CORNERS = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
 
+_NEARLY_WHOLE = 0.1
+
 
 def box(left: float, top: float, right: float, bottom: float) -> np.ndarray:
     """The geometry that puts the unit square on an upright rectangle."""
@@ -28,6 +30,15 @@ def project(geometry: np.ndarray, points: np.ndarray = CORNERS) -> np.ndarray:
 def distance(first: np.ndarray, second: np.ndarray) -> float:
     """How far apart two geometries put a corner, at most, along either axis."""
     return float(np.abs(project(first) - project(second)).max())
+
+
+def snapped(geometry: np.ndarray) -> np.ndarray:
+    """The whole frame, as it is or mirrored or turned, if the geometry is nearly that: most copies are."""
+    whole = np.rint(geometry)
+    fills = np.array_equal(whole[2], WHOLE[2]) and np.array_equal(
+        np.sort(project(whole), 0), np.sort(CORNERS, 0)
+    )
+    return whole if fills and distance(whole, geometry) < _NEARLY_WHOLE else geometry
 
 
 def from_pixels(width: int, height: int) -> np.ndarray:

@@ -6,12 +6,10 @@ from time import perf_counter
 import numpy as np
 
 from cbcd.core.errors import MediaError
-from cbcd.core.model import load_part
 from cbcd.core.settings import MODALITIES
 from cbcd.core.timeline import QUERY_CHUNK
 from cbcd.detectors import load_detector
 from cbcd.detectors.voting import Ballot, recorded_ballots, vote
-from cbcd.engine.configuration import CALIBRATION
 from cbcd.engine.explain_records import Histogram, SeenChunk
 from cbcd.engine.explain_stages import Describer
 from cbcd.engine.jobs import QueryFiles, Setup
@@ -21,6 +19,7 @@ from cbcd.engine.spans import Stretch
 from cbcd.engine.supervisor import LOADING_PATIENCE
 from cbcd.engine.tasks import without_ids
 from cbcd.engine.worker import heartbeat
+from cbcd.fusion.calibration import load_calibration
 
 _MOST_BINS = 400
 
@@ -53,7 +52,7 @@ def examine(setup: Setup, query: QueryFiles, start: int, ref_id: str | None) -> 
             with recorded_ballots() as ballots:
                 _detector(name, setup.folder.model, setup.settings).search(chunk, result.windows, alone)
             histograms[name] = histogram(collection.ids[ref], ballots, chunk.start)
-    calibration = load_part(setup.folder.model, CALIBRATION)
+    calibration = load_calibration(setup.folder.model)
     return Describer(chunk, result, collection.ids, expected).describe(
         histograms, setup.settings.active_profile, calibration
     )

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 
 from cbcd.core.errors import MediaError
 from cbcd.core.results import Copy, Match, QueryResult, Status
+from cbcd.core.work import Progress
 from cbcd.engine.configuration import CALIBRATION
 from cbcd.engine.ignoring import cut_ignored
 from cbcd.engine.jobs import Gap, IgnoredClip, PathLike, QueryFiles, Searched, SearchJob, Setup
 from cbcd.engine.runner import Runner
 from cbcd.engine.sources import free_id
-from cbcd.engine.spans import Progress, run_in_spans
+from cbcd.engine.spans import run_in_spans
 from cbcd.media.scan import MediaFile, find_media
 from cbcd.store.folder import IndexFolder, check_file
 
@@ -137,7 +138,7 @@ def _failed(query: QueryFiles, cause: str) -> QueryResult:
 
 @lru_cache(maxsize=4)
 def _calibration(folder: IndexFolder, crc: int) -> "Arrays":
-    from cbcd.core.model import load_part
+    from cbcd.fusion.calibration import load_calibration
 
     check_file(folder.part_file(CALIBRATION), crc)
-    return load_part(folder.model, CALIBRATION)
+    return load_calibration(folder.model)

@@ -79,8 +79,6 @@ def _search_once(
     result.findings = result.findings or findings
     with result.timing("fusion"):
         groups = agree({name: found.candidates for name, found in findings.items()}, settings.fusion)
-        known = {ref for ref, found in result.verified.items() if found.pieces}
-        groups = [group for group in groups if group.ref not in known]
         result.groups += groups
         verified: dict[int, Verified] = {}
         if settings.verify.enabled:
@@ -94,6 +92,8 @@ def _search_once(
         else:
             pieces = [(group.ref, localise(group, settings.fusion), group.votes) for group in groups]
         matches = (to_match(piece, votes, ref, collection, chunk) for ref, piece, votes in pieces)
-        result.matches += [match for match in matches if match.query_end > match.query_start]
-        result.verified |= verified
+        fresh = [match for match in matches if match.query_end > match.query_start]
+        again = {match.ref_id for match in fresh}
+        result.matches = [match for match in result.matches if match.ref_id not in again] + fresh
+        result.verified |= {ref: v for ref, v in verified.items() if v.pieces or ref not in result.verified}
     return [ref for ref, found in verified.items() if any(piece.is_plain for piece in found.pieces)]

@@ -1,6 +1,5 @@
 """Refining a geometry to a homography, by Gauss-Newton steps on pairs of textures."""
 
-import cv2
 import numpy as np
 
 from cbcd.core.geometry import box, project
@@ -16,8 +15,6 @@ _DAMPING = np.array([1, 4, 1, 4, 1, 1, 6, 6]) * 2e-3
 """Shear and perspective are rarer than scale and shift, so they need more support."""
 _STEP_GAIN = 1.3
 """Noise in the gradients makes plain steps too short."""
-_STEADY, _MOST_SHAKE = 0.12, 1.5
-"""Shifts, in thumbnail pixels, too small to matter and too large to be shake."""
 _SETTLED = 0.1 * 2 / SIDE
 
 _x, _y = (np.mgrid[:SIDE, :SIDE][::-1].reshape(2, -1) + 0.5) * 2 / SIDE - 1
@@ -51,25 +48,6 @@ def align(
     return geometry
 
 
-def steadied(query: np.ndarray, ref: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """The query's textures, each shifted a little onto its partner if the camera seems to shake."""
-    weights = (mask * mask).ravel()
-    shifts = np.zeros((len(query), 2))
-    for pair in range(len(query)):
-        xx, xy, yy, *error = (
-            _moments(query[pair : pair + 1], ref[pair : pair + 1])[3:].reshape(5, -1) @ weights
-        )
-        shifts[pair] = np.array([[yy, -xy], [-xy, xx]]) @ error / (xx * yy - xy * xy + 1e-3)
-    sizes = np.hypot(*shifts.T)
-    if np.quantile(sizes, 0.7) < _STEADY:
-        return query
-    moved = query.copy()
-    for pair in np.flatnonzero((sizes > _STEADY / 2) & (sizes < _MOST_SHAKE)).tolist():
-        shift, flags = np.column_stack([np.eye(2), shifts[pair]]), cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        cv2.warpAffine(query[pair], shift, (SIDE, SIDE), moved[pair], flags, cv2.BORDER_REPLICATE)
-    return moved
-
-
 def trust(query: np.ndarray, ref: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The mask, turned down where the pairs disagree throughout: under a caption, or beyond an inset."""
     agreement = local_agreement(products(query * mask, ref * mask))
@@ -79,7 +57,7 @@ def trust(query: np.ndarray, ref: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 def products(query: np.ndarray, ref: np.ndarray) -> np.ndarray:
     """``(3, SIDE, SIDE)``: the means over the pairs of q*r, q*q and r*r."""
-    return _moments(query, ref)[:3] / len(query)
+    return moments(query, ref)[:3] / len(query)
 
 
 def local_agreement(sums: np.ndarray) -> np.ndarray:
@@ -89,7 +67,7 @@ def local_agreement(sums: np.ndarray) -> np.ndarray:
 
 
 def _step(query: np.ndarray, ref: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    sums = _moments(query, ref)
+    sums = moments(query, ref)
     # Overlays and whatever else disagrees get little say.
     weights = mask * (0.03 + np.clip(local_agreement(sums[:3]), 0, 1) ** 2)
     xx, xy, yy, error_x, error_y = (sums[3:] * weights).reshape(5, -1)
@@ -104,7 +82,7 @@ def _is_plausible(geometry: np.ndarray) -> bool:
 
 
 @kernel("f4[:,:,:] f4[:,:,:]")
-def _moments(query: np.ndarray, ref: np.ndarray) -> np.ndarray:
+def moments(query: np.ndarray, ref: np.ndarray) -> np.ndarray:
     """Sums over the pairs of q*r, q*q, r*r, the gradient's three products, and its two with the error."""
     area = SIDE * SIDE
     sums = np.zeros((8, area), np.float32)

@@ -27,10 +27,13 @@ class Group:
         return self.candidates[0].ref
 
     @property
+    def total(self) -> float:
+        return sum(self.votes.values())
+
+    @property
     def line(self) -> Line:
         """The most exact of the candidates' lines: the sound's, if it voted."""
-        best = min(self.candidates, key=lambda candidate: candidate.geometry is not None)
-        return Line(best.offset, best.speed)
+        return min(self.candidates, key=lambda candidate: candidate.geometry is not None).line
 
     def frame_scores(self, *, normalised: bool) -> np.ndarray:
         """The sum over the modalities of the best candidate's frame scores, each scaled to a sum of 1."""
@@ -62,7 +65,7 @@ def agree(candidates: Mapping[str, Sequence[Candidate]], settings: FusionSetting
             groups.append(group := Group([], {}))
         group.candidates.append(candidate)
         group.votes.setdefault(candidate.modality, score)
-    return sorted(groups, key=lambda group: -sum(group.votes.values()))
+    return sorted(groups, key=lambda group: -group.total)
 
 
 def centre(candidate: Candidate) -> float:
@@ -74,5 +77,5 @@ def centre(candidate: Candidate) -> float:
 def _same_place(leader: Candidate, other: Candidate) -> bool:
     if leader.ref != other.ref:
         return False
-    apart = (leader.speed - other.speed) * centre(other) + leader.offset - other.offset
-    return abs(apart) <= _SAME_LINE
+    time = centre(other)
+    return bool(abs(leader.line.at(time) - other.line.at(time)) <= _SAME_LINE)

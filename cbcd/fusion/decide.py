@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from cbcd.core.intervals import length, without
 from cbcd.core.model import Arrays
 from cbcd.core.results import Copy, Match
 from cbcd.core.settings import MODALITIES, Settings
@@ -23,7 +24,7 @@ _CREDIBLE, _UNLIKELY = -1.0, -3.0
 _SURE, _EXPLAINED_SHARE, _MOST_EXPLAINED = 6.0, 0.25, 2.5
 """A match under those odds loses that share of a surer rival's lead, and at most that much."""
 _SHORTEST = 0.3
-_SOUND_TRIM = 0.35
+_SOUND_TRIM = 0.5
 """Seconds by which sound may overrun the picture's boundary without moving it: a cut is more exact."""
 _MOST_ODDS = 30.0
 
@@ -44,8 +45,7 @@ class _Claim:
         )
 
     def ref_time(self, time: float) -> float:
-        match = self.nearest(time)
-        return match.speed * time + match.offset
+        return self.nearest(time).line.at(time)
 
 
 def decide(
@@ -94,7 +94,7 @@ def _pinned(scored: list[tuple[float, Match]]) -> list[tuple[float, Match]]:
     for odds, match in sorted(scored, key=lambda item: (sum(leeway(item[1])), -item[0])):
         earlier, later = leeway(match)
         for other_odds, other in pinned if earlier + later > _SAME_LINE else ():
-            shift = (other.speed - match.speed) * match.query_start + other.offset - match.offset
+            shift = other.line.at(match.query_start) - match.line.at(match.query_start)
             near = other.query_start - _GAP < match.query_end and match.query_start < other.query_end + _GAP
             if near and other_odds >= _CREDIBLE and -earlier - _SAME_LINE <= shift <= later + _SAME_LINE:
                 evidence = match.evidence | dict(zip(("earlier", "later"), leeway(other), strict=True))
@@ -124,7 +124,7 @@ def _continues(claim: _Claim, match: Match, odds: float) -> bool:
     if start - stop > ((_SOUND_GAP if unseen else _GAP) if odds >= _CREDIBLE else 0):
         return False
     time = (start + stop) / 2
-    return abs(claim.ref_time(time) - match.speed * time - match.offset) <= _SAME_LINE
+    return abs(claim.ref_time(time) - match.line.at(time)) <= _SAME_LINE
 
 
 def _overlaps_its_kind(claim: _Claim, match: Match) -> bool:
@@ -147,12 +147,9 @@ def _exclusive(claims: list[_Claim]) -> list[_Claim]:
     """A moment of the query comes from one place in a reference: weaker claims keep their longest rest."""
     kept: list[_Claim] = []
     for claim in sorted(claims, key=lambda claim: (-_odds(claim), claim.start)):
-        rests, length = [(claim.start, claim.stop)], claim.stop - claim.start
-        for other in kept:
-            cuts = ((a, min(b, other.start)) for a, b in rests), ((max(a, other.stop), b) for a, b in rests)
-            rests = [(a, b) for cut in cuts for a, b in cut if b > a]
-        start, stop = max(rests, key=lambda rest: rest[1] - rest[0], default=(0, 0))
-        if stop - start >= max(_SHORTEST, length / 2):
+        rests = without((claim.start, claim.stop), ((other.start, other.stop) for other in kept))
+        start, stop = max(rests, key=length, default=(0, 0))
+        if stop - start >= max(_SHORTEST, (claim.stop - claim.start) / 2):
             kept.append(replace(claim, start=start, stop=stop))
     return kept
 

@@ -34,7 +34,7 @@ def votes_for(piece: Piece, groups: Sequence[Group]) -> dict[str, float]:
     for group in groups:
         for candidate in group.candidates:
             # Whatever stands still votes for other moments of the same scene too.
-            apart = abs(candidate.speed * middle + candidate.offset - piece.line.at(middle))
+            apart = abs(candidate.line.at(middle) - piece.line.at(middle))
             apart *= piece.evidence.get("margin", 1) > _STILL_MARGIN
             same_kind = (candidate.geometry is None) == (piece.geometry is None)
             if same_kind and apart < _SAME_LINE and candidate.frame_scores[piece.first : piece.last].any():

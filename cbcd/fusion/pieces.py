@@ -105,7 +105,7 @@ def code_piece(candidate: Candidate) -> Piece:
     return Piece(
         first,
         last,
-        Line(candidate.offset, candidate.speed),
+        candidate.line,
         {"code_score": candidate.score},
         candidate.geometry,
     )

@@ -1,6 +1,7 @@
 """The first, quick trial of a candidate on three pairs of pictures. Most wrong candidates end here."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Probe:
     frames: np.ndarray
     similarity: float
 
-    @property
+    @cached_property
     def mask(self) -> np.ndarray:
         """The part of the reference to compare."""
         return visible(self.geometry) * self.content

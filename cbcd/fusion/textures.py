@@ -12,8 +12,9 @@ import numpy as np
 from cbcd.core.fingerprints import Collection
 from cbcd.core.geometry import from_pixels, project
 from cbcd.core.kernels import kernel
+from cbcd.core.timeline import FPS
 from cbcd.fusion import thumbnails
-from cbcd.fusion.thumbnails import BLOCK, PERIOD, SIDE
+from cbcd.fusion.thumbnails import BLOCK, SIDE, STRIDE
 
 _LEAST_CONTRAST = 0.25
 """In grey levels. Fainter detail is not amplified, as it is mostly rounding."""
@@ -42,7 +43,7 @@ _BANDS = {False: (blur_matrix(0.7), blur_matrix(2.0)), True: (blur_matrix(1.8), 
 _POOL, _SPREAD = blur_matrix(2.5)[1::3], np.ascontiguousarray(blur_matrix(1.5)[:, 1::3])
 _SPREAD /= _SPREAD.sum(1, keepdims=True)
 
-_CENTRES = project(from_pixels(SIDE, SIDE), np.mgrid[:SIDE, :SIDE][::-1].reshape(2, -1).T)
+_CENTRES = from_pixels(SIDE, SIDE) @ np.mgrid[1:2, :SIDE, :SIDE][::-1].reshape(3, -1)
 
 
 def texture(pictures: np.ndarray, *, coarse: bool = False) -> np.ndarray:
@@ -64,8 +65,9 @@ def is_flat(textures: np.ndarray) -> np.ndarray:
 
 def visible(geometry: np.ndarray) -> np.ndarray:
     """float32 ``(SIDE, SIDE)``: 1 where the reference lies inside the query's frame."""
-    inside = np.abs(project(geometry, _CENTRES) - 0.5) < 0.495
-    return (inside[:, 0] & inside[:, 1]).reshape(SIDE, SIDE).astype(np.float32)
+    places = geometry @ _CENTRES
+    inside = np.abs(places[:2] / places[2] - 0.5) < 0.495
+    return (inside[0] & inside[1]).reshape(SIDE, SIDE).astype(np.float32)
 
 
 def similarity(query: np.ndarray, ref: np.ndarray, mask: np.ndarray, *, noise: float = 0.0) -> np.ndarray:
@@ -127,7 +129,7 @@ class RefTextures:
         self._blocks: dict[int, np.ndarray] = {}
         self._textures: dict[bool, dict[int, np.ndarray]] = {False: {}, True: {}}
         self.seconds = float(collection.durations[ref])
-        self.count = int(np.ceil(self.seconds / PERIOD - 1e-6))
+        self.count = len(range(0, round(self.seconds * FPS), STRIDE))
 
     def textures(self, numbers: np.ndarray, *, coarse: bool = False) -> np.ndarray:
         """Thumbnail ``k`` shows second ``k * PERIOD``. Those that the reference lacks are flat."""

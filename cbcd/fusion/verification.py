@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 import numpy as np
 
 from cbcd.core.candidates import SoundComparer, SoundTrace
 from cbcd.core.chunk import Window
 from cbcd.core.fingerprints import Collection
-from cbcd.core.geometry import CORNERS, MIRROR, WHOLE, distance, project
+from cbcd.core.geometry import MIRROR, WHOLE, distance, snapped
 from cbcd.core.settings import Settings
+from cbcd.core.settings.fusion import VerifySettings
 from cbcd.core.timeline import FPS, Line
 from cbcd.fusion.consensus import Group
 from cbcd.fusion.pieces import Piece, code_piece, picture_pieces, sound_pieces
@@ -18,7 +20,7 @@ from cbcd.fusion.probing import Probe, probe
 from cbcd.fusion.textures import QueryFrames, RefTextures
 from cbcd.fusion.tracing import PictureTrace, explained, trace
 
-_SAME_GEOMETRY, _NEARLY_WHOLE = 0.03, 0.1
+_SAME_GEOMETRY = 0.03
 _MATCHING, _WORTH_RETRYING = 0.45, 3.0
 """With that many votes left on frames less similar than that, a group is followed a second time."""
 _SOUND_SLACK, _PICTURE_SLACK = 0.05, 0.4
@@ -49,9 +51,9 @@ class Verifier:
         collection: Collection,
     ) -> None:
         self._frames, self._windows = QueryFrames(frames), windows
-        self._compare_sound, self._collection = compare_sound, collection
+        self._compare_sound = compare_sound
         self._found: dict[int, Verified] = defaultdict(Verified)
-        self._textures: dict[int, RefTextures] = {}
+        self._textures = cache(partial(RefTextures, collection))
 
     def verify(self, groups: Sequence[Group], settings: Settings) -> dict[int, Verified]:
         """The picture is tried until ``verify.patience`` groups have shown nothing."""
@@ -64,24 +66,28 @@ class Verifier:
                     code_piece(c) for c in group.candidates if c.modality == "spb"
                 ]
         elif len(self._frames):
-            self._look_at(
-                [g for g in groups if sum(g.votes.values()) >= settings.verify.least_votes],
-                settings.verify.patience,
-            )
+            self._look_at(groups, settings.verify)
         for ref, found in self._found.items():
             for piece in found.pieces:
                 self._listen(ref, piece.line, _PICTURE_SLACK, at=(piece.first + piece.last) / 2 / FPS)
             found.pieces += sound_pieces(found.sounds)
         return dict(self._found)
 
-    def _look_at(self, groups: Sequence[Group], patience: int) -> None:
+    def _look_at(self, groups: Sequence[Group], settings: VerifySettings) -> None:
+        """A reference whose sound is plainly there is looked at however few its votes."""
+        patience = settings.patience
+        heard = {
+            ref for ref, found in self._found.items() if any(p.is_plain for p in sound_pieces(found.sounds))
+        }
         for group in groups:
-            patience -= not self._look(group)
-            if not patience:
-                break
+            if group.ref in heard and "audio" in group.votes:
+                heard.remove(group.ref)
+                self._look(group)
+            elif patience and group.total >= settings.least_votes:
+                patience -= not self._look(group)
         for ref, found in self._found.items():
             if found.pictures:
-                found.pieces = picture_pieces(self._frames, found.pictures, self._textures[ref].seconds)
+                found.pieces = picture_pieces(self._frames, found.pictures, self._textures(ref).seconds)
 
     def _listen(self, ref: int, line: Line, slack: float, at: float | None = None) -> None:
         known = self._found[ref].sounds
@@ -99,7 +105,7 @@ class Verifier:
             return False
         # A pan fits a little early or late under a shifted geometry, but only while it lasts.
         left = explained(found.pictures, np.arange(len(scores)), whole=False) < _MATCHING
-        if sum(group.votes.values()) * scores[left].sum() / scores.sum() > _WORTH_RETRYING:
+        if group.total * scores[left].sum() > _WORTH_RETRYING * scores.sum():
             self._follow(group, left)
         return True
 
@@ -109,12 +115,10 @@ class Verifier:
         if len(found.pictures) == _TRACES_PER_REF:
             return True
         heard = [piece.line for piece in sound_pieces(found.sounds)]
-        textures = self._textures.setdefault(group.ref, RefTextures(self._collection, group.ref))
+        textures = self._textures(group.ref)
         best: Probe | None = None
         for geometry, line, scores in self._guesses(group, bool(heard)):
-            tried = probe(
-                self._frames, textures, geometry, line, scores * steps, votes=sum(group.votes.values())
-            )
+            tried = probe(self._frames, textures, geometry, line, scores * steps, votes=group.total)
             best = max(filter(None, (best, tried)), key=lambda p: p.similarity, default=None)
             if best and best.similarity > _CONVINCING:
                 break
@@ -125,10 +129,10 @@ class Verifier:
     def _guesses(self, group: Group, heard: bool) -> list[tuple[np.ndarray, Line, np.ndarray]]:
         """Geometries to try: the detectors', and for copied sound also the whole frame and each window."""
         guesses = [
-            (geometry, Line(candidate.offset, candidate.speed), candidate.frame_scores)
+            (geometry, candidate.line, candidate.frame_scores)
             for candidate in group.candidates
             if candidate.geometry is not None
-            for geometry in (_snapped(candidate.geometry), candidate.geometry)
+            for geometry in (snapped(candidate.geometry), candidate.geometry)
         ]
         if heard and "audio" in group.votes:
             scores = group.frame_scores(normalised=True)
@@ -159,12 +163,3 @@ class Verifier:
             (best.max() + best.mean()) / 2 >= tried.similarity + _CLEARLY
             and best.min() > 0.6 * tried.similarity
         )
-
-
-def _snapped(geometry: np.ndarray) -> np.ndarray:
-    """The whole frame, as it is or mirrored or turned, if the geometry is nearly that: most copies are."""
-    whole = np.rint(geometry)
-    fills = np.array_equal(whole[2], WHOLE[2]) and np.array_equal(
-        np.sort(project(whole), 0), np.sort(CORNERS, 0)
-    )
-    return whole if fills and distance(whole, geometry) < _NEARLY_WHOLE else geometry

@@ -1,7 +1,7 @@
 """Training a whole model. The same footage and seed give the same files, with any number of jobs."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,15 +11,15 @@ from joblib import Parallel, cpu_count, delayed
 from cbcd.core.errors import MediaError, UsageError
 from cbcd.core.model import PACKAGED, load_part, save_part
 from cbcd.core.timeline import FPS
+from cbcd.core.work import Progress, check_jobs
 from cbcd.detectors.vocabulary import faiss_threads
 from cbcd.edits.sources import Source, survey
 from cbcd.training.audio import train_audio
-from cbcd.training.calibration import fit_calibration, gather_examples
+from cbcd.training.calibration import fit_calibration
 from cbcd.training.descriptors import POINTS, Descriptors, sample_descriptors
+from cbcd.training.examples import Gatherer
 from cbcd.training.pictures import train_global, train_local
 from cbcd.training.spb import train_spb
-
-Progress = Callable[[float, float], None]
 
 _DESCRIPTORS = 2_400_000
 """Keypoints to learn from: enough for 50,000 words and 256 codebooks, however much footage there is."""
@@ -44,8 +44,9 @@ def train(
     """Write a model to the new folder ``out``, and return a message for each file that could not be used."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise UsageError(f"{out} is not an empty folder; name a new one")
-    if seed < 0 or (jobs is not None and jobs < 1):
-        raise UsageError("the seed must be 0 or more, and the number of jobs 1 or more")
+    if seed < 0:
+        raise UsageError("the seed must be 0 or more")
+    check_jobs(jobs)
     report = progress or (lambda done, total: None)
     sources, failures = survey(paths)
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -69,14 +70,8 @@ def train(
             ]
             other = files[::_OTHER_EVERY]
             references = [file for file in files if file not in other]
-            examples = gather_examples(
-                draft,
-                references,
-                other,
-                (),
-                seed=seed,
-                jobs=jobs,
-                progress=lambda a, b: report(_FINGERPRINT_SHARE + (1 - _FINGERPRINT_SHARE) * a / b, 1),
+            examples = Gatherer(draft, other, (), Path(work), seed, jobs).gather(
+                references, lambda a, b: report(_FINGERPRINT_SHARE + (1 - _FINGERPRINT_SHARE) * a / b, 1)
             )
             save_part(draft, "calibration", fit_calibration(examples, present))
         draft.replace(out)

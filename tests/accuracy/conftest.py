@@ -1,5 +1,6 @@
 import pytest
 
+from cbcd.edits.sources import survey
 from tests.accuracy.bench import Bench, Video
 
 # Clips of the tuning part: a rider, a street, dogs, a kitchen, a dance, a match.
@@ -9,6 +10,11 @@ REAL = ("avset_095", "rx_461", "dogs_long", "vllama2_028", "askany_290", "footba
 @pytest.fixture(scope="session")
 def clips(shared):
     return {name: shared / "footage" / "reference" / f"{name}.mp4" for name in REAL}
+
+
+@pytest.fixture(scope="session")
+def sources(shared):
+    return survey([shared / "footage" / "train"])[0]
 
 
 @pytest.fixture(scope="session")

@@ -33,7 +33,7 @@ def test_they_match_at_the_same_times(folders, tmp_path, references, queries):
     results = {Path(result.query_id).stem: result for result in index.search(folders[queries])}
     assert len(results) == 25
     assert {name for name, result in results.items() if result.status != "ok"} == BLANK
-    for name in results.keys() - BLANK - {"animated"}:
+    for name in results.keys() - BLANK:
         own = [copy for copy in results[name].copies if Path(copy.ref_id).stem == name]
         assert len(own) == 1, name
         (copy,), seconds = own, results[name].seconds
@@ -42,10 +42,3 @@ def test_they_match_at_the_same_times(folders, tmp_path, references, queries):
         )
         assert copy.query_end - copy.query_start > 0.8 * seconds - 0.2, name
         assert not copy.mirrored and abs(copy.rotation) < 5, name
-
-
-@pytest.mark.xfail(reason="0.8 s of fast motion leave two or three thumbnails, too few to be sure of")
-def test_a_silent_gif_of_under_a_second_matches(folders, tmp_path):
-    index = cbcd.Index(tmp_path / "index")
-    index.add(folders["awkward"] / "animated.gif")
-    assert len(index.query(folders["plain"] / "animated.mp4")) == 1

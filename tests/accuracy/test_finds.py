@@ -7,6 +7,7 @@ import pytest
 from cbcd.core.geometry import project
 from cbcd.core.timeline import FPS, SAMPLE_RATE
 from cbcd.edits.sound import change_speed
+from cbcd.training import twins
 from tests.accuracy.bench import SIZE, Bench, Video, assert_rows
 
 EDITS = ("vertical", "borders", "screen", "zoom", "mirror", "rotation", "quarter-turn", "camcording", "inset")
@@ -162,3 +163,28 @@ def test_the_default_threshold_suits_a_subset_of_modalities(clips, filler, modal
     query = filler.cut(0, 5) + Video.read(clips["football"], 5, 15).edited("compression")[0]
     assert_rows(bench.copies(query), [("football", 5, 15, 5)], tolerance=1)
     assert bench.copies(filler) == []
+
+
+def test_a_part_is_found_in_a_query_as_long_as_the_reference(dogs, filler):
+    bench = Bench({"dogs": dogs.cut(0, 15).muted()})
+    query = filler.cut(0, 9) + dogs.cut(2, 8)
+    assert_rows(bench.copies(query.muted()), [("dogs", 9, 15, 2)])
+
+
+def test_in_a_crowd_each_copy_has_its_picture_and_its_sound(dogs):
+    intro = Video.generated(50, 4)
+    references = {f"{n:02d}": dogs.cut(n, n + n % 3).muted() + intro for n in range(40)}
+    assert [copy.copied for copy in Bench(references).copies(intro)] == ["both"] * 40
+
+
+@pytest.mark.parametrize("number", [4, 5])
+def test_a_muted_copy_of_a_fast_pan_is_found(sources, number):
+    """The copy starts between two of the reference's frames, so each pair is shifted."""
+    frames = np.array(
+        [
+            cv2.cvtColor(f, cv2.COLOR_RGB2GRAY)
+            for f in twins.retakes(sources, number, np.random.default_rng(7))[0]
+        ]
+    )
+    ref, query = (Video.silent(frames[np.arange(first, len(frames), 2.5).astype(int)]) for first in (0, 26))
+    assert_rows(Bench({"pan": ref}).copies(query.edited("compression")[0]), [("pan", 0, 6, 1.04)])

@@ -1,10 +1,11 @@
 """Things that unrelated videos share, and that must never be reported as copies."""
 
+import cv2
 import numpy as np
 import pytest
 
 from cbcd.core.timeline import FPS, SAMPLE_RATE
-from cbcd.training.decoys import DRESSES
+from cbcd.training import twins
 from tests.accuracy.bench import SIZE, Bench, Video
 
 SECONDS = 8
@@ -47,7 +48,7 @@ def test_steady_sounds_are_no_copies(name):
     assert Bench({name: ref}).copies(query) == []
 
 
-@pytest.mark.parametrize("dress", [("borders",), *DRESSES], ids="+".join)
+@pytest.mark.parametrize("dress", [("borders",), *twins.DRESSES], ids="+".join)
 def test_a_shared_logo_caption_border_or_player_is_no_copy(clips, filler, dress):
     bench = Bench({name: Video.read(path, 1, 7).edited(*dress, seed=77)[0] for name, path in clips.items()})
     assert bench.copies(filler.cut(0, 20).edited(*dress, seed=77)[0]) == []
@@ -76,3 +77,22 @@ def test_the_same_speaker_saying_other_words_is_no_copy(shared):
     first, second = (Video.read(lecture, start, start + 45).sound for start in (0, 120))
     bench = Bench({"talk": Video.generated(1, 45).with_sound(first)}, {"modalities": ["audio"]})
     assert bench.copies(Video.generated(2, 45).with_sound(second)) == []
+
+
+@pytest.mark.parametrize(
+    "make", [twins.slides, twins.cards, twins.retakes, twins.bannered], ids=lambda make: make.__name__
+)
+def test_other_words_in_a_template_a_second_take_and_a_shared_banner_are_no_copies(sources, make):
+    """The calibration has seen twins of these kinds, but not from this seed."""
+    pairs = [make(sources, number, np.random.default_rng((99, number))) for number in range(6)]
+    first, second = (
+        [
+            Video.silent(
+                [cv2.cvtColor(frames[int(at)], cv2.COLOR_RGB2GRAY) for at in np.arange(0, len(frames), 2.5)]
+            )
+            for frames in side
+        ]
+        for side in zip(*pairs, strict=True)
+    )
+    bench = Bench({str(number): video for number, video in enumerate(first)})
+    assert [copy for video in second for copy in bench.copies(video)] == []

@@ -18,11 +18,11 @@ def linear(kind, feature, bias):
     return {f"{kind}_{name}": np.array(value) for name, value in model.items()}
 
 
-CALIBRATION = linear("picture", "change", 0) | linear("sound", "nats", -5)
+CALIBRATION = linear("picture", "cut_ends", 0) | linear("sound", "nats", -5)
 
 
 def picture(start, stop, offset, odds=8, ref="a", hours=1, **evidence):
-    evidence |= {"similarity": 1, "change": odds, "index_seconds": 3600 * hours}
+    evidence |= {"similarity": 1, "cut_ends": odds, "index_seconds": 3600 * hours}
     return Match(ref, start, stop, offset, 1.0, {"local": 2.0}, evidence, region=REGION)
 
 
