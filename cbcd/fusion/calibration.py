@@ -20,6 +20,8 @@ _GROWTH = 0.4
 """The odds fall with this power of the index's size, beyond the size that they were fitted at. It is under 1
 since only the best few candidates are verified, however many references there are."""
 _LEAST_CORRELATION = -0.3
+_ALIKE = 0.75
+"""Lookalikes agree no better than this in their worst part; beyond it, a detailed picture is the same one."""
 _MOST_VOTES = 300.0
 """More votes than this say no more."""
 
@@ -55,7 +57,7 @@ FEATURES: dict[Kind, dict[str, Callable[[float], float]]] = {
         **_each(_floored(0.1), _ZONES, "likeness", "query ref"),
         **_each(float, "change step_change usual_step lesser_change timing moving_agreement step_agreement"),
         **_each(float, "detail ref_change time", "spread"),
-        **_each(float, "differing_area covered_outwardness other_speed cut_ends loose_ends"),
+        **_each(float, "differing_area covered_outwardness other_speed cut_ends loose_ends identity"),
         **_each(lambda value: asinh(value / 2), "shared_change shared_steps"),
         **_each(_floored(0.3), "agreeing conflicting", "blocks"),
         **_each(_floored(0.2), _SIDES, "busy"),
@@ -107,6 +109,9 @@ def fused_score(votes: Mapping[str, float], profile: ProfileSettings) -> float:
 def features(match: Match, profile: ProfileSettings, names: Iterable[str]) -> np.ndarray:
     votes = dict.fromkeys(MODALITIES, 0.0) | match.votes | {"fused": fused_score(match.votes, profile)}
     evidence, scales = match.evidence | votes, FEATURES[kind_of(match)]
+    if "worst_part" in evidence:
+        excess = _sharp(evidence["worst_part"]) - _sharp(_ALIKE)
+        evidence["identity"] = evidence["agreeing_detail"] * max(0, excess)
     return np.array([scales[name](evidence[name]) for name in names])
 
 

@@ -81,7 +81,7 @@ TWINS = (
     Twins(twins.bannered, 80, one_video=True),
     Twins(twins.moments, 132, edited=False, one_video=True),
     Twins(twins.cards, 48),
-    Twins(twins.end_cards, 60, edited=False, copies=True),
+    Twins(twins.end_cards, 120, edited=False, copies=True),
 )
 _TWIN_ROUNDS = {"hard": 5, "trecvid": 16}
 """The families that twins go through, and for how many pairs each of its edits is used once."""

@@ -34,6 +34,8 @@ _PAN_SPEEDS = (0.0, 0.03, 0.1, 0.25, 0.5, 0.9)
 """In frame widths a second."""
 _WANDER, _TREMBLE, _BEND = 0.12, 0.004, 0.006
 """A second take strays by that many seconds; a hand, and another viewpoint, by those shares of a frame."""
+_OWN_CARDS, _SMALL_PRINT = 0.15, 0.5
+"""The shares of a run of end cards that only this run has, and that have small print of their own."""
 _LIMBS, _FADE_FRAMES = 5, 6
 
 
@@ -106,7 +108,7 @@ def cards(_: Sequence[Source], __: int, random: np.random.Generator) -> list[np.
 
 
 def end_cards(_: Sequence[Source], __: int, random: np.random.Generator) -> list[np.ndarray]:
-    """The counterpart of `cards`, which is a copy: the same words, timed anew and over other small print."""
+    """The counterpart of `cards`, which is a copy: mostly the same words, timed anew."""
     return _card_runs(random, same_words=True)
 
 
@@ -119,14 +121,14 @@ def _card_runs(random: np.random.Generator, *, same_words: bool) -> list[np.ndar
         frames: list[np.ndarray] = []
         words = np.random.default_rng(script) if same_words else random
         while len(frames) < _FRAMES:
-            card, width = (
-                np.full((_HEIGHT, _WIDTH, 3), paper, np.uint8),
-                int(words.uniform(0.2, 0.7) * _WIDTH),
-            )
-            write_line(card, words, Box((_WIDTH - width) // 2, top, (width, letters)), ink)
-            if same_words and (width := int(random.uniform(-0.4, 0.4) * _WIDTH)) > letters:
-                write_line(
-                    card, random, Box((_WIDTH - width) // 2, _HEIGHT * 7 // 8, (width, 4)), (paper + ink) // 2
+            card = np.full((_HEIGHT, _WIDTH, 3), paper, np.uint8)
+            _write_centred(card, words, words.uniform(0.2, 0.7), top, letters, ink)
+            if same_words and random.random() < _OWN_CARDS:
+                card[:] = paper
+                _write_centred(card, random, random.uniform(0.1, 0.5), top, letters, ink)
+            if same_words and random.random() < _SMALL_PRINT:
+                _write_centred(
+                    card, random, random.uniform(0.1, 0.4), _HEIGHT * 7 // 8, 4, (paper + ink) // 2
                 )
             ramp = np.arange(int(words.uniform(1, 3) * random.uniform(0.75, 1.25) * FPS)) / _FADE_FRAMES
             shares = np.minimum(ramp, ramp[::-1]).clip(0, 1)
@@ -173,6 +175,13 @@ def bannered(sources: Sequence[Source], number: int, random: np.random.Generator
         for frame, columns in zip(frames, (shown.clip(0, 1) * size[0]).astype(int), strict=False):
             frame[top : top + size[1], :columns] = banner[:, size[0] - columns :]
     return twins
+
+
+def _write_centred(
+    card: np.ndarray, random: np.random.Generator, share: float, top: int, letters: int, ink: int
+) -> None:
+    width = int(share * _WIDTH)
+    write_line(card, random, Box((_WIDTH - width) // 2, top, (width, letters)), ink)
 
 
 def _paper_and_ink(random: np.random.Generator) -> list[int]:

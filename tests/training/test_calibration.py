@@ -57,9 +57,7 @@ def test_a_calibration_for_other_evidence_gives_way_to_the_packaged_one(tmp_path
 def test_training_refits_the_confidence_on_edited_queries_and_twins(tmp_path, monkeypatch):
     rounds = (Round(Design("each", 1)), Round(Design("hard", 1), confused_only=True))
     monkeypatch.setattr(examples, "ROUNDS", rounds)
-    monkeypatch.setattr(
-        examples, "TWINS", (Twins(twins.halves, 3, one_video=True), Twins(twins.end_cards, 2, copies=True))
-    )
+    monkeypatch.setattr(examples, "TWINS", (Twins(twins.retakes, 3), Twins(twins.end_cards, 2, copies=True)))
     monkeypatch.setattr(examples, "_TWIN_ROUNDS", {"hard": 5})
     monkeypatch.setattr(model, "_LEAST_FILES", 3)
     monkeypatch.setattr(model, "_LEAST_SECONDS", 20)
