@@ -49,7 +49,7 @@ class TextMedia:
             return MediaError("not a video")
         if stretch is None and (parts := split(seconds)):
             return parts
-        start, stop = stretch or Stretch()
+        start, stop, _ = stretch or Stretch()
         self.calls.append((job.path.name, start))
         draft = write_draft(job.setup.folder, job.key, chunks_of(seed, seconds, start, stop))
         return Fingerprinted(Span(start, stop or seconds, "", content_hash(job.path)), [draft])

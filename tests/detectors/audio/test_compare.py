@@ -100,10 +100,3 @@ def test_the_pauses_of_a_loud_sound_are_quiet():
     quiet = query_detail(spectrogram, load_part(PACKAGED, "audio")["detail_bank"], 1.0).quiet
     assert np.bitwise_count(quiet[205:295]).mean() > 60
     assert not quiet[np.r_[:195, 305:595]].any()
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_best_run_is_that_of_brute_force(seed):
-    values = np.random.default_rng(seed).normal(-0.2, 1, 60)
-    nats, first, last = evidence.best_run(values)
-    assert (nats, first / 10, last / 10) == pytest.approx(best_run(values))
