@@ -23,6 +23,8 @@ _CREDIBLE, _UNLIKELY = -1.0, -3.0
 """Log-odds from which a match adds to a copy's extent; and to its confidence and what was copied."""
 _SURE, _EXPLAINED_SHARE, _MOST_EXPLAINED = 6.0, 0.25, 2.5
 """A match under those odds loses that share of a surer rival's lead, and at most that much."""
+_LIVELY, _LESS_LIVELY = 0.8, 0.2
+"""A copy whose change agrees that well shows that the reference moves. Other moments fall that far short."""
 _SHORTEST = 0.3
 _SOUND_TRIM = 0.5
 """Seconds by which sound may overrun the picture's boundary without moving it: a cut is more exact."""
@@ -56,9 +58,8 @@ def decide(
     scored = [(log_odds(match, settings.active_profile, calibration), match) for match in matches]
     for odds, match in _explained_away(scored):
         by_ref[match.ref_id].append((odds, match))
-    found = [
-        _to_copy(query_id, claim) for own in by_ref.values() for claim in _exclusive(_joined(_pinned(own)))
-    ]
+    claims = (_exclusive(_joined(_pinned(_less_other_moments(own)))) for own in by_ref.values())
+    found = [_to_copy(query_id, claim) for own in claims for claim in own]
     found.sort(key=lambda copy: (copy.query_start, -copy.score, copy.ref_id))
     threshold = settings.active_profile.threshold
     return [c for c in found if c.score >= threshold], [c for c in found if c.score < threshold]
@@ -80,6 +81,29 @@ def _explained_away(scored: list[tuple[float, Match]]) -> Iterator[tuple[float, 
             )
             odds -= min(_MOST_EXPLAINED, _EXPLAINED_SHARE * (best - odds))
         yield odds, match
+
+
+def _less_other_moments(scored: list[tuple[float, Match]]) -> list[tuple[float, Match]]:
+    """Doubts the seconds beside a copy, where the query shows more of a calm shot than the reference has.
+
+    They look like the reference, but don't change with it as the copy does, and no cut sets them apart.
+    """
+    lively = [match for odds, match in scored if odds > _SURE and match.evidence.get("change", 0) > _LIVELY]
+    return [
+        (min(odds, _UNLIKELY) if any(_is_beside(match, copy) for copy in lively) else odds, match)
+        for odds, match in scored
+    ]
+
+
+def _is_beside(match: Match, copy: Match) -> bool:
+    if match.evidence.get("cut_ends", 1) or match.evidence["change"] > copy.evidence["change"] - _LESS_LIVELY:
+        return False
+    middle = (match.query_start + match.query_end) / 2
+    return (
+        copy.line.at(copy.query_start) <= match.line.at(middle) <= copy.line.at(copy.query_end)
+        and not copy.query_start <= middle <= copy.query_end
+        and _same_region(match, copy)
+    )
 
 
 def _same_region(first: Match, second: Match) -> bool:

@@ -68,11 +68,10 @@ class Similarities:
         through = np.concatenate([line.at(middle) + near for line in (guess, plain)])
         other = self._best_of(np.arange(_SLOWEST, _FASTEST, step), through, middle)
         other = self._sharpened(other, middle, step)
-        return (
-            other
-            if self.misfit(other) < (1 - _SPEED_GAIN - _SHORT_SPEED_GAIN / span) * self.misfit(plain)
-            else plain
-        )
+        # Where the query shows more of the shot than the reference has, a slow line would win by its length.
+        common = self._within(plain, other)
+        enough = 1 - _SPEED_GAIN - _SHORT_SPEED_GAIN / span
+        return other if all(m.misfit(other) < enough * m.misfit(plain) for m in (self, common)) else plain
 
     def margin(self, line: Line) -> float:
         """How much worse the best line elsewhere in these thumbnails is, as the log of a ratio."""
@@ -84,6 +83,12 @@ class Similarities:
         shifts, ratios = self._rivals(line)
         alike = shifts[ratios < _AS_GOOD + _ROUNDING / self.misfit(line)]
         return float(-alike.min(initial=0)), float(alike.max(initial=0))
+
+    def _within(self, *lines: Line) -> "Similarities":
+        """The frames that all the lines keep among these thumbnails, if there are any."""
+        columns = np.array([line.at(self.frames / FPS) for line in lines]) / PERIOD - self.first
+        rows = ((columns >= 0) & (columns <= self.values.shape[1] - 1)).all(0)
+        return Similarities(self.values[rows], self.frames[rows], self.first) if rows.any() else self
 
     def _rivals(self, line: Line) -> tuple[np.ndarray, np.ndarray]:
         """Shifts of the line across these thumbnails, and the misfit of each over the line's own."""

@@ -188,3 +188,14 @@ def test_a_muted_copy_of_a_fast_pan_is_found(sources, number):
     )
     ref, query = (Video.silent(frames[np.arange(first, len(frames), 2.5).astype(int)]) for first in (0, 26))
     assert_rows(Bench({"pan": ref}).copies(query.edited("compression")[0]), [("pan", 0, 6, 1.04)])
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "stop"),
+    [("aerial_501", 1.6, 7.4), ("autoeval_331", 3.9, 9.8), ("avset_097", 2.2, 7.7), ("vllama2_030", 6.2, 10)],
+)
+def test_a_reference_that_is_part_of_the_querys_shot_is_one_row_at_its_own_speed(shared, name, start, stop):
+    shot = Video.read(shared / "footage" / "reference" / f"{name}.mp4", 0, 10.5).muted()
+    copies = Bench({"part": shot.cut(start, stop)}).copies(shot)
+    assert_rows(copies, [("part", start, stop, 0)])
+    assert copies[0].speed == 1
