@@ -1,10 +1,11 @@
 """The unit of work: a bounded stretch of decoded picture and sound."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cbcd.core.timeline import FPS, SAMPLE_RATE
+from cbcd.core.timeline import FPS, PHASES, SAMPLE_RATE
 
 
 @dataclass(frozen=True)
@@ -14,12 +15,14 @@ class Chunk:
     ``frames`` is uint8 grey ``(n, height, width)`` at ``FPS``, upright and with square pixels; ``n`` is 0
     without a picture. ``sounds`` has one float32 array in -1..1 at ``SAMPLE_RATE`` for each sound track.
     Both begin at ``start``, a whole number of seconds, and either may end before the other.
+    ``between`` has the pictures that appear between two frames, each at its number of ``1 / PHASES`` steps.
     """
 
     start: float
     seconds: float
     frames: np.ndarray
     sounds: tuple[np.ndarray, ...] = ()
+    between: Mapping[int, np.ndarray] = field(default_factory=dict)
 
     @property
     def steps(self) -> int:
@@ -29,15 +32,20 @@ class Chunk:
     def blanked(self, start: float, stop: float, *, picture: bool) -> "Chunk":
         """With a black ``picture``, or else silent sound, between those seconds of the file."""
 
+        def steps(rate: int) -> range:
+            return range(*(max(0, round((time - self.start) * rate)) for time in (start, stop)))
+
         def blank(array: np.ndarray, rate: int) -> np.ndarray:
-            first, last = (max(0, round((time - self.start) * rate)) for time in (start, stop))
-            if len(array[first:last]):
+            span = steps(rate)
+            if len(array[span.start : span.stop]):
                 array = array.copy()
-                array[first:last] = 0
+                array[span.start : span.stop] = 0
             return array
 
         if picture:
-            return replace(self, frames=blank(self.frames, FPS))
+            black = steps(FPS)
+            between = {at: frame for at, frame in self.between.items() if at // PHASES not in black}
+            return replace(self, frames=blank(self.frames, FPS), between=between)
         return replace(self, sounds=tuple(blank(sound, SAMPLE_RATE) for sound in self.sounds))
 
 

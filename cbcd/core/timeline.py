@@ -6,6 +6,9 @@ from typing import Any
 FPS = 10
 """Grey frames a second. Frame ``k`` is the picture nearest to ``k / FPS``; scores use the same steps."""
 
+PHASES = 3
+"""A query also keeps this many moments of each step, so that a thumbnail finds the very frame it shows."""
+
 FRAME_SIDE = 320
 """Frames are scaled, up or down, to this many pixels on their long side."""
 

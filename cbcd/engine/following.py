@@ -13,7 +13,7 @@ import numpy as np
 from cbcd.core.chunk import Chunk
 from cbcd.core.intervals import in_query
 from cbcd.core.results import Copy, Match
-from cbcd.core.timeline import FPS, QUERY_CHUNK, QUERY_OVERLAP
+from cbcd.core.timeline import FPS, PHASES, QUERY_CHUNK, QUERY_OVERLAP
 from cbcd.engine.announcing import LAPSE, Announcer, Event
 
 _GLANCE_EVERY, _GLANCE_SECONDS = 2, 6
@@ -111,7 +111,13 @@ class Follower:
         seconds = [second for second in self._seconds if second.start >= start]
         tracks = zip(*(second.sounds for second in seconds), strict=True)
         start = seconds[0].start
-        return Chunk(start, owned or self._now - start, _frames(seconds), tuple(map(np.concatenate, tracks)))
+        between = {
+            round((second.start - start) * FPS * PHASES) + at: frame
+            for second in seconds
+            for at, frame in second.between.items()
+        }
+        sounds = tuple(map(np.concatenate, tracks))
+        return Chunk(start, owned or self._now - start, _frames(seconds), sounds, between)
 
 
 def _frames(seconds: Sequence[Chunk]) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from cbcd.core.chunk import Chunk
 from cbcd.core.fingerprints import Collection, Fingerprints
 from cbcd.core.settings import Settings
+from cbcd.core.timeline import PHASES
 from cbcd.detectors import load_detector
 from cbcd.fusion import thumbnails
 
@@ -21,6 +22,7 @@ class Pipeline:
         self._detectors = {name: load_detector(name, model, settings) for name in settings.modalities}
         self.needs_sound = "audio" in self._detectors
         self.needs_picture = len(self._detectors) > self.needs_sound
+        self.query_phases = PHASES if settings.uses_thumbnails and settings.verify.enabled else 1
 
     def fingerprint(self, chunk: Chunk) -> Fingerprints:
         parts = [detector.fingerprint(chunk) for detector in self._detectors.values()]

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,12 +47,14 @@ class Files:
         return split(seconds, {start: pickle.dumps(bookmark) for start, bookmark in bookmarks.items()})
 
     def as_reference(self, pipeline: "Pipeline", stretch: Stretch) -> "Reading":
-        return self._read(pipeline, stretch, REF_CHUNK, REF_OVERLAP)
+        return self._read(pipeline, stretch, REF_CHUNK, REF_OVERLAP, phases=1)
 
     def as_query(self, pipeline: "Pipeline", stretch: Stretch) -> "Reading":
-        return self._read(pipeline, stretch, QUERY_CHUNK, QUERY_OVERLAP)
+        return self._read(pipeline, stretch, QUERY_CHUNK, QUERY_OVERLAP, pipeline.query_phases)
 
-    def _read(self, pipeline: "Pipeline", stretch: Stretch, seconds: int, overlap: int) -> "Reading":
+    def _read(
+        self, pipeline: "Pipeline", stretch: Stretch, seconds: int, overlap: int, phases: int
+    ) -> "Reading":
         readers = [
             read_chunks(
                 path,
@@ -61,6 +64,7 @@ class Files:
                 stop=stretch.stop,
                 picture=pipeline.needs_picture and number == 0,
                 sound=pipeline.needs_sound and number == len(self._paths) - 1,
+                phases=phases,
                 bookmark=pickle.loads(stretch.bookmark) if stretch.bookmark else None,
             )
             for number, path in enumerate(self._paths)
@@ -95,4 +99,4 @@ class Reading:
 def _joined(picture: Chunk | None, sound: Chunk | None) -> Chunk:
     if picture is None or sound is None:
         return next(chunk for chunk in (picture, sound) if chunk is not None)
-    return Chunk(picture.start, max(picture.seconds, sound.seconds), picture.frames, sound.sounds)
+    return replace(picture, seconds=max(picture.seconds, sound.seconds), sounds=sound.sounds)

@@ -29,7 +29,9 @@ _SKIPPED_PACKETS = 100
 _reading: Generator[tuple[Chunk, Position] | str, None, None] | None = None
 
 
-def receive(source: str, picture: bool, sound: bool, limits: Limits, stop: threading.Event) -> Seconds:
+def receive(
+    source: str, picture: bool, sound: bool, phases: int, limits: Limits, stop: threading.Event
+) -> Seconds:
     """The seconds of a stream until it ends or ``stop`` is set. Raises `MediaError` if it is lost."""
     check_source(source)
     limits = replace(limits, stall_seconds=_STALL_SECONDS)
@@ -43,7 +45,7 @@ def receive(source: str, picture: bool, sound: bool, limits: Limits, stop: threa
                 stack.callback(os.close, descriptor)
             worker = Worker(shared)
             stack.callback(worker.stop)
-            arguments = (shared[0] if shared else source, picture, sound, position)
+            arguments = (shared[0] if shared else source, picture, sound, phases, position)
             try:
                 while isinstance(outcome := worker.call(TASK, arguments, limits, stop), tuple):
                     second, position = outcome
@@ -69,19 +71,21 @@ def receive(source: str, picture: bool, sound: bool, limits: Limits, stop: threa
 
 
 def next_second(
-    source: str | int, picture: bool, sound: bool, position: Position
+    source: str | int, picture: bool, sound: bool, phases: int, position: Position
 ) -> tuple[Chunk, Position] | str:
     """Runs in the worker, whose first call opens the stream. At the end, why it was lost, or ``""``."""
     global _reading
     heartbeat()
-    _reading = _reading or _seconds(source, picture, sound, position)
+    _reading = _reading or _seconds(source, picture, sound, phases, position)
     return next(_reading)
 
 
 def _seconds(
-    source: str | int, picture: bool, sound: bool, position: Position
+    source: str | int, picture: bool, sound: bool, phases: int, position: Position
 ) -> Generator[tuple[Chunk, Position] | str, None, None]:
-    reader = read_stream(source, picture=picture, sound=sound, position=position, waiting=heartbeat)
+    reader = read_stream(
+        source, picture=picture, sound=sound, phases=phases, position=position, waiting=heartbeat
+    )
     for second in reader:
         yield second, position
     yield reader.damage

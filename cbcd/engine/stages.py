@@ -83,7 +83,7 @@ def _search_once(
         verified: dict[int, Verified] = {}
         if settings.verify.enabled:
             comparer = findings["audio"].compare_sound if "audio" in findings else None
-            verified = Verifier(chunk.frames, result.windows, comparer, collection).verify(groups, settings)
+            verified = Verifier(chunk, result.windows, comparer, collection).verify(groups, settings)
             pieces = [
                 (ref, piece, votes_for(piece, [group for group in groups if group.ref == ref]))
                 for ref, found in verified.items()

@@ -19,7 +19,7 @@ from cbcd.engine.searching import judged
 from cbcd.engine.supervisor import Limits
 
 _BACKLOG = 60
-"""Decoded seconds that may wait, at under 1 MB each. That outlasts compiling the kernels on a first run."""
+"""Decoded seconds that may wait, at about 2 MB each. That outlasts compiling the kernels on a first run."""
 
 _POLL_SECONDS = 0.1
 _PARTING_SECONDS = 2.0
@@ -27,7 +27,9 @@ _PARTING_SECONDS = 2.0
 
 def watch(setup: Setup, source: str, limits: Limits, stop: threading.Event) -> Generator[Event, None, None]:
     pipeline, name = load_pipeline(setup), _without_secrets(source)
-    read = partial(receive, source, pipeline.needs_picture, pipeline.needs_sound, limits)
+    read = partial(
+        receive, source, pipeline.needs_picture, pipeline.needs_sound, pipeline.query_phases, limits
+    )
 
     def search(chunk: Chunk) -> list[Match]:
         return pipeline.search(chunk, current_snapshot(setup.folder).collection).matches

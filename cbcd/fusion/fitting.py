@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cbcd.core.geometry import snapped
-from cbcd.core.timeline import FPS, Line
+from cbcd.core.timeline import FPS, PHASES, Line
 from cbcd.fusion.alignment import align, trust
-from cbcd.fusion.lines import Similarities, pairs_on
+from cbcd.fusion.lines import Similarities, frames_at, pairs_on
 from cbcd.fusion.probing import Probe
 from cbcd.fusion.textures import QueryFrames, RefTextures, paired, similarity
 from cbcd.fusion.thumbnails import PERIOD, STRIDE
@@ -21,12 +21,13 @@ _CLEAR_MARGIN, _CLEAR_PROBE = 0.25, 0.7
 """The far search is for a line with less margin than that, after a probe at least that similar."""
 _EXACT = 0.95
 """A probe this similar needs no sliding, and on the plain whole frame no aligning either."""
-_WORTH_SLIDING, _SLIDES, _SLIDE_GAIN = 0.62, (1.6, 0.4, 0.1), 0.006
+_WORTH_SLIDING, _SLIDES, _SLIDE_GAIN = 0.62, (1.6, 0.4, 0.1, 1 / FPS / PHASES), 0.006
 """The least similarity from which to slide, the steps in seconds, and what each must gain."""
-_SLID_PAIRS, _ALIGNED_PAIRS, _NUDGED_PAIRS = 5, 8, 12
+_SLID_PAIRS, _ALIGNED_PAIRS, _NUDGED_PAIRS = 5, 8, 10
 _ALIGNING_GAIN = 0.03
 """The similarity by which an aligned geometry must beat the plain whole frame."""
-_NUDGES, _NUDGE_GAIN = np.arange(-2, 3), 0.15
+_NUDGES = np.arange(-2 * PHASES, 2 * PHASES + 1) / PHASES
+_NUDGE_GAINS = 0.15 * np.minimum(_NUDGES**2, 1)
 """Frames by which a line is moved, and the fall in its log misfit that this must bring."""
 _WHOLE_MATCH, _WHOLE_SLACK = 0.5, 0.01
 """Start to start wins if it is that similar, and within that of the best line."""
@@ -73,7 +74,12 @@ class Fitter:
             matrix = self._compare(found, _FAR)
             rivals = [line, matrix.best_line(line, min(_FAR, self.ref.seconds)), *anchors]
             line = min(rivals, key=lambda other: matrix.misfit(other) / _ANCHOR_SLACK ** (other in anchors))
-        line = self._nudged(found, line)
+        # In a pan, a geometry a little off the whole frame makes up for a line a little off the truth.
+        plain = snapped(found.geometry)
+        options = (
+            [found] if np.array_equal(plain, found.geometry) else [found, replace(found, geometry=plain)]
+        )
+        _, line, found = min(((*self._nudged(each, line), each) for each in options), key=lambda o: o[0])
         if abs(len(self.frames) / FPS - self.ref.seconds) < PERIOD / 2:
             # Most likely all of it. Little motion, or few thumbnails, can make another line seem better.
             whole, best = (self._usual_similarity(found, each) for each in (Line(0.0), line))
@@ -96,17 +102,17 @@ class Fitter:
             geometry = geometry if aligned > plain + _ALIGNING_GAIN else whole
         return replace(found, geometry=geometry, content=self.ref.content(thumbs), line=line)
 
-    def _nudged(self, found: Probe, line: Line) -> Line:
-        """Moved by a frame or two, if its pairs then fit far better: a matrix blurs fast action."""
+    def _nudged(self, found: Probe, line: Line) -> tuple[float, Line]:
+        """The least log misfit within two frames of the line, and its line: a matrix blurs fast action."""
         thumbs, numbers = self._pairs(line, _NUDGED_PAIRS)
         if not len(thumbs):
-            return line
+            return 0.0, line
         ours = self.frames.textures(found.geometry, (numbers + _NUDGES[:, None]).ravel())
         theirs = np.tile(self.ref.textures(thumbs), (len(_NUDGES), 1, 1))
         # On a log scale, the pairs that become exact outweigh those that belong to another piece.
         misfits = np.log(1.02 - paired(ours, theirs, found.mask)).reshape(len(_NUDGES), -1).mean(1)
-        nudge = int(_NUDGES[(misfits + _NUDGE_GAIN * (_NUDGES != 0)).argmin()])
-        return Line(line.offset - line.speed * nudge / FPS, line.speed)
+        best = (misfits + _NUDGE_GAINS).argmin()
+        return float(misfits[best]), Line(line.offset - line.speed * float(_NUDGES[best]) / FPS, line.speed)
 
     def _tried(self, start: Probe, shift: float, geometry: np.ndarray) -> Probe:
         """The probe that many seconds later, quickly aligned from that geometry, and judged."""
@@ -126,14 +132,15 @@ class Fitter:
         thumbs, numbers = pairs_on(line, len(self.frames), self.ref.count)
         inside = np.flatnonzero(np.abs(numbers[:, None] - self.likely).min(1) <= STRIDE // 2)
         chosen = inside[np.linspace(0, len(inside) - 1, min(most, len(inside))).round().astype(int)]
-        return thumbs[chosen], numbers[chosen]
+        return thumbs[chosen], frames_at(line, thumbs[chosen])
 
     def _usual_similarity(self, found: Probe, line: Line) -> float:
         """What four pairs in five reach, so that one on the wrong side of a cut doesn't count."""
-        thumbs, numbers = pairs_on(line, len(self.frames), self.ref.count)
+        thumbs, _ = pairs_on(line, len(self.frames), self.ref.count)
         if not len(thumbs):
             return 0.0
-        fits = paired(self.frames.textures(found.geometry, numbers), self.ref.textures(thumbs), found.mask)
+        ours = self.frames.textures(found.geometry, frames_at(line, thumbs))
+        fits = paired(ours, self.ref.textures(thumbs), found.mask)
         return float(np.quantile(fits, 0.2))
 
     def _compare(self, found: Probe, reach: float) -> Similarities:

@@ -27,8 +27,13 @@ def pairs_on(line: Line, frame_count: int, thumb_count: int) -> tuple[np.ndarray
     """The thumbnails that a line passes while the query lasts, and the frame nearest to each."""
     first, last = line.at(np.array([-0.5, frame_count - 0.5]) / FPS) / PERIOD
     thumbs = np.arange(max(0, int(np.ceil(first))), min(thumb_count, int(np.ceil(last))))
-    numbers = np.rint((thumbs * PERIOD - line.offset) / line.speed * FPS).astype(np.int64)
+    numbers = np.rint(frames_at(line, thumbs)).astype(np.int64)
     return thumbs, np.clip(numbers, 0, max(frame_count - 1, 0))
+
+
+def frames_at(line: Line, thumbs: np.ndarray) -> np.ndarray:
+    """Where a line puts those thumbnails in the query, in frames and their fractions."""
+    return (thumbs * PERIOD - line.offset) / line.speed * FPS
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cbcd.core.timeline import Line
+from cbcd.core.timeline import PHASES, Line
 from cbcd.fusion.alignment import align, trust
 from cbcd.fusion.lines import pairs_on
 from cbcd.fusion.textures import LEAST_VISIBLE, QueryFrames, RefTextures, paired, similarity, visible
@@ -66,16 +66,18 @@ def probe(
     numbers, thumbs, fit = _best_pairs(frames, ref, geometry, ours, theirs, mask * content)
     if fit < _HOPELESS:
         return None
+    nearby = numbers[:, None] + np.array([0, -1, 1]) / PHASES
+    moments, thumbs, _ = _best_pairs(frames, ref, geometry, nearby, thumbs[:, None], mask * content)
 
     def judged(geometry: np.ndarray) -> Probe:
-        query, mask = frames.textures(geometry, numbers), visible(geometry) * content
+        query, mask = frames.textures(geometry, moments), visible(geometry) * content
         fits = paired(query, fine, trust(query, fine, mask))
         level = float(fits.max() + fits.mean()) / 2
         return Probe(geometry, content, line, numbers[fits >= min(fits.max() / 2, fits.max())], level)
 
     fine, effort = ref.textures(thumbs), 5 if votes > _PROMISING else 2
-    moved = align(frames, geometry, numbers, ref.textures(thumbs, coarse=True), coarse=True, steps=effort)
-    best = judged(align(frames, moved, numbers, fine, coarse=False, steps=effort - 1))
+    moved = align(frames, geometry, moments, ref.textures(thumbs, coarse=True), coarse=True, steps=effort)
+    best = judged(align(frames, moved, moments, fine, coarse=False, steps=effort - 1))
     if votes > _PROMISING:
         # Aligning pairs that are a frame apart can spoil a geometry that was right.
         unmoved = judged(geometry)

@@ -4,7 +4,7 @@ A *texture* is a band-passed thumbnail divided by its local contrast, so that ga
 change it little.
 """
 
-from functools import cached_property
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from cbcd.core.fingerprints import Collection
 from cbcd.core.geometry import from_pixels, project
 from cbcd.core.kernels import kernel
-from cbcd.core.timeline import FPS
+from cbcd.core.timeline import FPS, PHASES
 from cbcd.fusion import thumbnails
 from cbcd.fusion.thumbnails import BLOCK, SIDE, STRIDE
 
@@ -92,33 +92,41 @@ def _masked(textures: np.ndarray, mask: np.ndarray, noise: float) -> tuple[np.nd
 
 
 class QueryFrames:
-    """A chunk's frames, to be seen through any geometry."""
+    """A chunk's frames, to be seen through any geometry. A number with a fraction may fall ``between``."""
 
-    def __init__(self, frames: np.ndarray) -> None:
-        self.frames = np.ascontiguousarray(frames)
+    def __init__(self, frames: np.ndarray, between: Mapping[int, np.ndarray]) -> None:
+        self._frames, self._between = frames, between
+        self._halves: dict[int, np.ndarray] = {}
 
     def __len__(self) -> int:
-        return len(self.frames)
-
-    @cached_property
-    def _halves(self) -> np.ndarray:
-        count, height, width = self.frames.shape
-        halves = np.empty((count, (height + 1) // 2, (width + 1) // 2), np.uint8)
-        for frame, half in zip(self.frames, halves, strict=True):
-            cv2.resize(frame, half.shape[::-1], dst=half)
-        return halves
+        return len(self._frames)
 
     def pictures(self, geometry: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """float32 ``(n, SIDE, SIDE)``: those frames as the reference's thumbnails would show them."""
-        corners = project(geometry) * self.frames.shape[:0:-1]
+        if not len(numbers):
+            return np.empty((0, SIDE, SIDE), np.float32)
+        corners = project(geometry) * self._frames.shape[:0:-1]
         steps = np.hypot(*(corners[[1, 3]] - corners[0]).T) / SIDE
-        frames, steps = (self._halves, steps / 2) if steps.min() > 2.5 else (self.frames, steps)
+        shown, steps = (self._half, steps / 2) if steps.min() > 2.5 else (self._whole, steps)
+        moments = np.rint(numbers * PHASES).clip(0, len(self) * PHASES - 1).astype(int)
+        frames = np.array([shown(moment) for moment in moments.tolist()])
         taps = np.clip(np.nan_to_num(steps / 1.8), 1, 4).round().astype(int)
         to_frame = np.linalg.inv(from_pixels(*frames.shape[:0:-1])) @ geometry
-        return _sample(frames, np.clip(numbers, 0, len(frames) - 1), to_frame, taps[0], taps[1])
+        return _sample(frames, to_frame, taps[0], taps[1])
 
     def textures(self, geometry: np.ndarray, numbers: np.ndarray, *, coarse: bool = False) -> np.ndarray:
         return texture(self.pictures(geometry, numbers), coarse=coarse)
+
+    def _whole(self, moment: int) -> np.ndarray:
+        while moment % PHASES and moment not in self._between:
+            moment -= 1
+        return self._between[moment] if moment % PHASES else self._frames[moment // PHASES]
+
+    def _half(self, moment: int) -> np.ndarray:
+        if moment not in self._halves:
+            _, height, width = self._frames.shape
+            self._halves[moment] = cv2.resize(self._whole(moment), ((width + 1) // 2, (height + 1) // 2))
+        return self._halves[moment]
 
 
 class RefTextures:
@@ -159,14 +167,12 @@ class RefTextures:
         return self._blocks[block][at] if at < len(self._blocks[block]) else np.zeros((SIDE, SIDE), np.uint8)
 
 
-@kernel("u1[:,:,:] i8[:] f8[:,:] i8 i8")
-def _sample(
-    frames: np.ndarray, numbers: np.ndarray, to_frame: np.ndarray, across: int, down: int
-) -> np.ndarray:
+@kernel("u1[:,:,:] f8[:,:] i8 i8")
+def _sample(frames: np.ndarray, to_frame: np.ndarray, across: int, down: int) -> np.ndarray:
     """Each pixel is the mean of ``across`` by ``down`` bilinear samples, whose places all frames share."""
-    _, height, width = frames.shape
+    count, height, width = frames.shape
     area = SIDE * SIDE
-    pictures = np.zeros((len(numbers), area), np.float32)
+    pictures = np.zeros((count, area), np.float32)
     places, rights, lowers = np.empty(area, np.uint32), np.empty(area, np.float32), np.empty(area, np.float32)
     gain, row = np.float32(1 / (across * down)), np.uint32(width)
     for tap in range(across * down if min(height, width) > 1 else 0):
@@ -180,12 +186,12 @@ def _sample(
                 x, y = min(x, width - 1.001) if x > 0 else 0.0, min(y, height - 1.001) if y > 0 else 0.0
                 at = i * SIDE + j
                 places[at], rights[at], lowers[at] = int(y) * width + int(x), x - int(x), y - int(y)
-        for which in range(len(numbers)):
-            frame, picture = frames[numbers[which]].ravel(), pictures[which]
+        for which in range(count):
+            frame, picture = frames[which].ravel(), pictures[which]
             for at in range(area):
                 place, below = places[at], np.uint32(places[at] + row)
                 a, b = np.float32(frame[place]), np.float32(frame[np.uint32(place + 1)])
                 c, d = np.float32(frame[below]), np.float32(frame[np.uint32(below + 1)])
                 high, low = a + rights[at] * (b - a), c + rights[at] * (d - c)
                 picture[at] += gain * (high + lowers[at] * (low - high))
-    return pictures.reshape(len(numbers), SIDE, SIDE)
+    return pictures.reshape(count, SIDE, SIDE)

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from cbcd.core.geometry import distance
-from cbcd.core.timeline import FPS, Line
+from cbcd.core.timeline import FPS, PHASES, Line
 from cbcd.fusion.alignment import trust
 from cbcd.fusion.fitting import DRIFT, NEAR, Fitter, thumbs_near
-from cbcd.fusion.lines import FLOOR, pairs_on
+from cbcd.fusion.lines import FLOOR, frames_at, pairs_on
 from cbcd.fusion.motion import relayered, steadied
 from cbcd.fusion.probing import Probe
 from cbcd.fusion.textures import LEAST_VISIBLE, QueryFrames, RefTextures, is_flat, paired, similarity
@@ -18,9 +19,10 @@ from cbcd.fusion.thumbnails import PERIOD, STRIDE
 _MOST_FRAMES = 120
 """Frames that choose the line. A long copy is sampled more thinly."""
 _SAME_LINE, _SAME_GEOMETRY = 0.1, 0.02
-_GOOD, _WEAK, _BETTER = 0.6, 0.8, 0.05
-"""Pairs over the first share of the best similarity are in the copy. Those under the second try the frames
-beside theirs, which must gain the third."""
+_GOOD = 0.6
+"""Pairs over this share of the best similarity are in the copy."""
+_NEIGHBOURS = ((1 / PHASES, 0.93, 0.03), (2 / PHASES, 0.8, 0.05), (1, 0.8, 0.05))
+"""How far beside its frame a pair looks, under which share of the best similarity, and the gain it needs."""
 _LOOK_EVERY = 5
 _LEAST_LIKELY, _LIKELY_SHARE, _LEAST_GAIN = FLOOR + 0.05, 0.55, 0.02
 """A likely frame is that similar, and that share of the probe; and beats the known traces by that much."""
@@ -84,7 +86,7 @@ def trace(
     if not len(thumbs) or mask.mean() < LEAST_VISIBLE:
         return None
     theirs = ref.textures(thumbs)
-    query, trusted, shifts = _partners(frames, found, numbers, theirs)
+    query, trusted, shifts = _partners(frames, found, frames_at(line, thumbs), theirs)
     fits = (paired(query, theirs, part) for part in (trusted, mask))
     certainty = matrix.margin(line), matrix.leeway(line)
     return PictureTrace(
@@ -110,12 +112,12 @@ def _partners(
     good = fits >= min(_GOOD * fits.max(), fits.max())
     mask = trust(query[good], ref[good], mask)
     fits, beside = paired(query, ref, mask), np.convolve(good, np.ones(3))[1:-1] > 0
-    # A dropped frame, or fast motion between two frames: the neighbour may be the better partner.
-    for step in (-1, 1):
-        weak = np.flatnonzero(beside & (fits < _WEAK * fits.max()))
-        other = frames.textures(found.geometry, numbers[weak] + step)
+    # After a dropped frame, or a change of frame rate in fast motion, a neighbour may be the better partner.
+    for (apart, share, gain), sign in product(_NEIGHBOURS, (-1, 1)):
+        weak = np.flatnonzero(beside & (fits < share * fits.max()))
+        other = frames.textures(found.geometry, numbers[weak] + sign * apart)
         other_fits = paired(other, ref[weak], mask)
-        better = other_fits > fits[weak] + _BETTER
+        better = other_fits > fits[weak] + gain
         query[weak[better]], fits[weak[better]] = other[better], other_fits[better]
     shifts = np.zeros((len(query), 2))
     query[beside], shifts[beside] = steadied(query[beside], ref[beside], mask)

@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from cbcd.core.candidates import SoundComparer, SoundTrace
-from cbcd.core.chunk import Window
+from cbcd.core.chunk import Chunk, Window
 from cbcd.core.fingerprints import Collection
 from cbcd.core.geometry import MIRROR, WHOLE, distance, snapped
 from cbcd.core.settings import Settings
@@ -41,16 +41,16 @@ class Verified:
 
 
 class Verifier:
-    """For one chunk. ``frames`` is empty, or ``compare_sound`` None, when that side is not to be used."""
+    """For one chunk. It has no frames, or ``compare_sound`` is None, when that side is not to be used."""
 
     def __init__(
         self,
-        frames: np.ndarray,
+        chunk: Chunk,
         windows: Sequence[Window],
         compare_sound: SoundComparer | None,
         collection: Collection,
     ) -> None:
-        self._frames, self._windows = QueryFrames(frames), windows
+        self._frames, self._windows = QueryFrames(chunk.frames, chunk.between), windows
         self._compare_sound = compare_sound
         self._found: dict[int, Verified] = defaultdict(Verified)
         self._textures = cache(partial(RefTextures, collection))

@@ -33,6 +33,7 @@ class PictureTrack:
     """Step ``k`` of the grid shows the picture that is on screen at ``start + k / fps``.
 
     A picture is taken up to half a frame early, so that at steady rates a step gets the nearest one.
+    With several ``phases`` to a step, reading also puts those that appear meanwhile into ``between``.
     """
 
     def __init__(
@@ -45,8 +46,10 @@ class PictureTrack:
         fps: float,
         side: int,
         colour: bool,
+        phases: int,
     ) -> None:
-        self.rate = fps
+        self.rate, self._phases = fps, phases
+        self.between: dict[int, np.ndarray] = {}
         self._stream, self._feed, self._damage = stream, feed, damage
         self._start, self._side, self._colour = start, side, colour
         self._index, self._tick = stream.index, float(stream.time_base or 1)
@@ -77,7 +80,7 @@ class PictureTrack:
 
     def has_more(self) -> bool:
         """Whether there is a step after those that were read."""
-        self._advance(self._cursor, self._start + self._cursor / self.rate)
+        self._advance(self._cursor * self._phases, self._start + self._cursor / self.rate)
         return not self._is_over(self._cursor)
 
     def read(self, count: int, kept: np.ndarray | None = None) -> np.ndarray:
@@ -86,26 +89,26 @@ class PictureTrack:
         Steps have no pixels for as long as no frame has told their size.
         """
         until = self._start + (self._cursor + count) / self.rate
-        self._advance(self._cursor, until)
+        self._advance(self._cursor * self._phases, until)
         filled = 0 if kept is None else len(kept)
         if self._renderer is None:
             self._cursor += count
             return np.empty((0 if self._drained else filled + count, 0, 0), np.uint8)
         frames = np.empty((filled + count, *self._renderer.shape), np.uint8)
         frames[:filled] = kept if kept is not None and kept.size else 0
-        drawn = None
-        for step in range(self._cursor, self._cursor + count):
-            self._advance(step, until)
-            if self._is_over(step):
+        drawn, image = None, np.zeros(self._renderer.shape, np.uint8)
+        for moment in range(self._cursor * self._phases, (self._cursor + count) * self._phases):
+            self._advance(moment, until)
+            step, phase = divmod(moment, self._phases)
+            if not phase and self._is_over(step):
                 break
-            if self._shown is None:
-                frames[filled] = 0
-            elif self._shown is drawn:
-                frames[filled] = frames[filled - 1]
-            else:
+            if self._shown is not None and self._shown is not drawn:
                 drawn = self._shown
-                self._renderer.draw(drawn, frames[filled])
-            filled += 1
+                image = self.between.setdefault(moment, np.empty_like(image)) if phase else frames[filled]
+                self._renderer.draw(drawn, image)
+            elif not phase:
+                frames[filled] = image
+            filled += not phase
         self._cursor += count
         return frames[:filled]
 
@@ -119,38 +122,38 @@ class PictureTrack:
         self._renderer.draw(frame, image)
         return image
 
-    def _step(self, time: float) -> int:
-        """The first step at which a picture of this time can be shown."""
-        return math.ceil((time - self._zero) * self.rate)
+    def _moment(self, time: float) -> int:
+        """The first phase of a step at which a picture of this time can be shown."""
+        return math.ceil((time - self._zero) * self.rate * self._phases)
 
     def _is_over(self, step: int) -> bool:
         time = self._start + step / self.rate
         return self._drained and not self._decoded and time >= self.end - min(_ROUNDING, self.end / 2)
 
-    def _advance(self, step: int, until: float) -> None:
-        """Decode until the picture for ``step`` is known, and make it the one shown."""
+    def _advance(self, moment: int, until: float) -> None:
+        """Decode until the picture for that `_moment` is known, and make it the one shown."""
         while True:
             while self._decoded:
-                if self._decoded[0][0] > step:
+                if self._decoded[0][0] > moment:
                     return
                 self._shown = self._decoded.popleft()[1]
             if self._drained or not self._decode_next(until):
                 return
 
     def _decode_next(self, until: float) -> bool:
-        """Decode one packet; false in a gap. A picture that no step shows and none refers to is skipped."""
+        """Decode one packet; false in a gap. A picture that is never shown and none refers to is skipped."""
         while len(self._packets) <= LOOKAHEAD and (packet := self._feed.pull(self._index, until)) is not None:
             pts = packet.pts
-            step = self._step((pts or 0) * self._tick)
-            if pts is not None and not packet.is_discard and pts >= self._latest.get(step, pts):
-                self._latest[step] = pts
-            self._packets.append((packet, step))
+            moment = self._moment((pts or 0) * self._tick)
+            if pts is not None and not packet.is_discard and pts >= self._latest.get(moment, pts):
+                self._latest[moment] = pts
+            self._packets.append((packet, moment))
         if self._packets:
-            packet, step = self._packets.popleft()
+            packet, moment = self._packets.popleft()
             if packet.pts is None:  # Its time will follow from the frames before it.
                 self._stop_skipping()
             elif self._may_skip and self._renderer is not None:
-                hidden = packet.pts < self._latest.get(step, packet.pts)
+                hidden = packet.pts < self._latest.get(moment, packet.pts)
                 self._decoder.skip_frame = "NONREF" if hidden else "DEFAULT"
             if len(self._latest) > 8 * LOOKAHEAD:
                 del self._latest[next(iter(self._latest))]
@@ -184,7 +187,7 @@ class PictureTrack:
                 self._note_damage()
             if self._may_skip and frame.interlaced_frame:  # Its fields may be packets of their own.
                 self._stop_skipping()
-            self._decoded.append((self._step(time), frame))
+            self._decoded.append((self._moment(time), frame))
 
     def _begin(self, frame: VideoFrame, time: float) -> None:
         """Set up from the first frame. The header's size comes first, being the same after a seek."""

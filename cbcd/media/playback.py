@@ -39,6 +39,7 @@ class Output:
     picture: bool = True
     sound_tracks: int | None = None
     fps: float = FPS
+    phases: int = 1
     side: int = FRAME_SIDE
     colour: bool = False
     sample_rate: int = SAMPLE_RATE
@@ -60,13 +61,20 @@ class Playback:
         for stream in streams:
             if isinstance(stream, VideoStream):
                 self.picture = PictureTrack(
-                    stream, feed, damage, start=start, fps=output.fps, side=output.side, colour=output.colour
+                    stream,
+                    feed,
+                    damage,
+                    start=start,
+                    fps=output.fps,
+                    side=output.side,
+                    colour=output.colour,
+                    phases=output.phases,
                 )
             elif isinstance(stream, AudioStream):
                 self.sounds.append(SoundTrack(stream, feed, damage, start=start, rate=output.sample_rate))
         self.tracks: list[PictureTrack | SoundTrack] = [self.picture] if self.picture else []
         self.tracks += self.sounds
-        self.start = start
+        self.start, self._moments_a_second = start, output.fps * output.phases
 
     @property
     def end(self) -> float:
@@ -91,9 +99,19 @@ class Playback:
             kept = [a[round(owned * t.rate) :].copy() for t, a in zip(self.tracks, arrays, strict=True)]
             frames = arrays.pop(0) if self.picture else _NO_FRAMES
             frames = frames if frames.size else _NO_FRAMES
-            yield Chunk(start, owned if more else min(self.end, stop, until) - start, frames, tuple(arrays))
+            length = owned if more else min(self.end, stop, until) - start
+            yield Chunk(start, length, frames, tuple(arrays), self._between(start, start + owned))
             del frames, arrays
             start, reached = start + owned, until
+
+    def _between(self, start: float, following: float) -> dict[int, np.ndarray]:
+        """Those pictures as a chunk from ``start`` numbers them. The track keeps the ``following`` one's."""
+        if self.picture is None:
+            return {}
+        first, last = (round((time - self.start) * self._moments_a_second) for time in (start, following))
+        pictures = self.picture.between.items()
+        self.picture.between = {at: frame for at, frame in pictures if at >= last}
+        return {at - first: frame for at, frame in pictures}
 
 
 @contextmanager

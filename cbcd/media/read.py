@@ -93,6 +93,7 @@ def read_chunks(
     stop: int | None = None,
     picture: bool = True,
     sound: bool = True,
+    phases: int = 1,
     bookmark: Bookmark | None = None,
 ) -> ChunkReader:
     """Decode ``source`` from ``start`` to ``stop`` in chunks that own ``seconds`` and see ``overlap`` more.
@@ -100,7 +101,7 @@ def read_chunks(
     Iterating raises ``MediaError`` if nothing can be read. A sound file has no chunks if only the picture
     is asked for, and the other way round. A ``bookmark`` must be the one for ``start``.
     """
-    output = Output(picture=picture, sound_tracks=None if sound else 0)
+    output = Output(picture=picture, sound_tracks=None if sound else 0, phases=phases)
     open_playback = partial(play, Path(source), output, start, stop, bookmark=bookmark)
     return ChunkReader(open_playback, seconds, overlap, math.inf if stop is None else stop, MAX_SECONDS)
 

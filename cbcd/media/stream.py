@@ -81,6 +81,7 @@ def read_stream(
     *,
     picture: bool = True,
     sound: bool = True,
+    phases: int = 1,
     position: Position | None = None,
     waiting: Callable[[], None] = lambda: None,
 ) -> ChunkReader:
@@ -91,7 +92,7 @@ def read_stream(
     rather than finished. Reading starts at ``position``, and moves it on. ``waiting`` is called at
     least every ``TIMEOUT`` seconds while the source sends nothing new.
     """
-    output = Output(picture=picture, sound_tracks=None if sound else 0)
+    output = Output(picture=picture, sound_tracks=None if sound else 0, phases=phases)
     return ChunkReader(partial(_play, source, output, position or Position(), waiting), 1, overlap=0)
 
 

@@ -91,15 +91,16 @@ class Bench:
 
     def copies(self, query, *, hidden=()):
         collection = self.collection.without(self.collection.ids.index(name) for name in hidden)
-        results = [self.pipeline.search(c, collection) for c in _chunks(query, QUERY_CHUNK, QUERY_OVERLAP)]
+        chunks = _chunks(query, QUERY_CHUNK, QUERY_OVERLAP, self.pipeline.query_phases)
+        results = [self.pipeline.search(chunk, collection) for chunk in chunks]
         matches = [match for result in results for match in result.matches]
         return decide("query", matches, self.settings, self.calibration)[0]
 
 
-def _chunks(video, seconds, overlap):
+def _chunks(video, seconds, overlap, phases=1):
     if isinstance(video, Video):
         return video.chunks(seconds, overlap)
-    return read_chunks(video, seconds=seconds, overlap=overlap)
+    return read_chunks(video, seconds=seconds, overlap=overlap, phases=phases)
 
 
 def assert_rows(copies, expected, tolerance=0.25):

@@ -4,9 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
+from cbcd import Index
 from cbcd.core.geometry import project
 from cbcd.core.timeline import FPS, SAMPLE_RATE
 from cbcd.edits.sound import change_speed
+from cbcd.media.write import write_video
 from cbcd.training import twins
 from tests.accuracy.bench import SIZE, Bench, Video, assert_rows
 
@@ -188,6 +190,19 @@ def test_a_muted_copy_of_a_fast_pan_is_found(sources, number):
     )
     ref, query = (Video.silent(frames[np.arange(first, len(frames), 2.5).astype(int)]) for first in (0, 26))
     assert_rows(Bench({"pan": ref}).copies(query.edited("compression")[0]), [("pan", 0, 6, 1.04)])
+
+
+@pytest.mark.parametrize("first", [26, 29])
+def test_fast_action_is_compared_with_the_very_frames_of_the_thumbnails(sources, tmp_path, first):
+    frames = twins.retakes(sources, 5, np.random.default_rng(7))[0]
+    write_video(tmp_path / "ref.mp4", frames, None, fps=25)
+    write_video(tmp_path / "query.mp4", frames[first:], None, fps=25)
+    with Index(tmp_path / "index", jobs=1) as index:
+        index.add(tmp_path / "ref.mp4")
+        (result,) = index.search([tmp_path / "query.mp4"])
+    (match,) = result.matches
+    assert match.evidence["similarity"] > 0.97
+    assert match.offset == pytest.approx(first / 25, abs=0.025)
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,11 @@ def test_a_gap_blanks_its_part_of_one_track(picture):
     assert (seconds[not picture], seconds[picture], chunk.frames.all()) == ([0, 1, 1], [1, 1, 1], True)
 
 
+def test_a_gap_also_takes_the_pictures_between_its_frames():
+    chunk = Chunk(40, 3, np.ones((3 * FPS, 2, 2), np.uint8), between=dict.fromkeys((29, 31, 59, 61)))
+    assert list(chunk.blanked(41, 42, picture=True).between) == [29, 61]
+
+
 @pytest.fixture(scope="module")
 def series(tmp_path_factory):
     """Episode n has the intro from second n. The last is gone, and the one before it has a twin."""

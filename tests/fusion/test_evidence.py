@@ -95,7 +95,7 @@ def test_a_crop_of_a_slow_zoom_slides_to_its_true_moment():
         cv2.warpAffine(land, zoom, (320, 180)) + sky[:, at // 2 :][:, :320] for at, zoom in enumerate(zooms)
     ]
     ref = np.uint8(np.clip(np.array(views) / 2, 0, 255))
-    frames, true = QueryFrames(ref[60:100, 18:162, 32:288]), np.linalg.inv(box(0.1, 0.1, 0.9, 0.9))
+    frames, true = QueryFrames(ref[60:100, 18:162, 32:288], {}), np.linalg.inv(box(0.1, 0.1, 0.9, 0.9))
     fitter = Fitter(frames, RefTextures(stored(ref), 0), np.arange(40))
     slid = fitter.slid(fitter.realigned(Probe(true, EVERYWHERE, Line(3.6), np.arange(40), 0.8), Line(3.6)))
     assert slid.line.offset == pytest.approx(6, abs=0.45)

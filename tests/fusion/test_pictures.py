@@ -46,15 +46,23 @@ def test_damaged_thumbnails_are_an_error_that_names_the_video(frames):
 
 
 def test_a_region_is_sampled_as_opencv_shrinks_it(frames):
-    sampled = QueryFrames(frames).pictures(box(0.25, 0.2, 0.75, 0.7), np.arange(3))
+    sampled = QueryFrames(frames, {}).pictures(box(0.25, 0.2, 0.75, 0.7), np.arange(3))
     assert np.std(sampled - area_averages(frames[:3, 36:126, 80:240])) < 3
+
+
+@pytest.mark.parametrize("geometry", [WHOLE, box(0.1, 0.1, 0.3, 0.3)])
+def test_a_fraction_shows_the_picture_that_is_on_screen_then(geometry):
+    ten, twenty, thirty, forty = (np.full(SIZE[::-1], level, np.uint8) for level in (10, 20, 30, 40))
+    frames = QueryFrames(np.array([ten, thirty]), {1: twenty, 5: forty})
+    shown = frames.pictures(geometry, np.array([-1, 0.1, 0.3, 0.7, 0.9, 1.3, 1.7, 9])).mean((1, 2))
+    assert shown == pytest.approx([10, 10, 20, 20, 30, 30, 40, 40], abs=0.01)
 
 
 def test_aligning_recovers_a_homography(frames):
     corners = np.float32([[0.12, 0.1], [0.9, 0.16], [0.88, 0.85], [0.1, 0.92]])
     true, pixels = cv2.getPerspectiveTransform(np.float32(CORNERS), corners), from_pixels(*SIZE)
     query = QueryFrames(
-        np.array([cv2.warpPerspective(f, np.linalg.inv(pixels) @ true @ pixels, SIZE) for f in frames])
+        np.array([cv2.warpPerspective(f, np.linalg.inv(pixels) @ true @ pixels, SIZE) for f in frames]), {}
     )
     ref, thumbs, geometry = RefTextures(stored(frames), 0), np.array([1, 8, 15]), box(0.1, 0.12, 0.9, 0.88)
     for coarse in (True, False):
@@ -66,7 +74,7 @@ def test_aligning_recovers_a_homography(frames):
 
 def test_textures_ignore_gamma_and_tell_other_moments_apart(frames):
     ref, thumbs, mask = RefTextures(stored(frames), 0), np.arange(8), np.ones((SIDE, SIDE), np.float32)
-    query = QueryFrames(np.uint8(255 * (frames / 255) ** 0.5)).textures(WHOLE, thumbs * STRIDE)
+    query = QueryFrames(np.uint8(255 * (frames / 255) ** 0.5), {}).textures(WHOLE, thumbs * STRIDE)
     assert paired(query, ref.textures(thumbs), mask).min() > 0.9
     assert paired(query, ref.textures(thumbs + 12), mask).mean() < 0.4
 

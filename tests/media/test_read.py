@@ -63,6 +63,19 @@ def test_a_span_equals_the_same_chunks_of_a_whole_read(tmp_path, name, video, au
         assert np.abs(chunk.sounds[0] - expected.sounds[0]).max() < 0.002
 
 
+@pytest.mark.parametrize(("rate", "stride"), [(12, 1), (25, 1), (30, 1), (60, 2)])
+def test_phases_add_the_pictures_between_the_same_frames(tmp_path, rate, stride):
+    with Recording(tmp_path / "a.mp4") as recording:
+        recording.picture(steady(7, rate), rate=rate, bf="2")
+    plain, dense = (read_chunks(tmp_path / "a.mp4", seconds=2, overlap=1, start=2, phases=n) for n in (1, 3))
+    for expected, chunk in zip(plain, dense, strict=True):
+        assert np.array_equal(chunk.frames, expected.frames) and not expected.between
+        shown = numbers(np.array([*chunk.frames, *chunk.between.values()]))
+        times = chunk.start + np.r_[: 3 * len(chunk.frames) : 3, list(chunk.between)] / 30
+        assert set(shown) >= set(range(rate * chunk.start, rate * (chunk.start + 3), stride))
+        assert np.abs(shown / rate - times).max() <= 0.5 / rate + 0.001
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
 def test_a_span_of_sparse_reordered_frames_starts_with_the_right_picture(tmp_path, name):
     times = np.cumsum([0, *np.random.default_rng(0).choice([0.04, 0.04, 0.4, 2], 40)])
