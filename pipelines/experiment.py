@@ -9,8 +9,7 @@ from pathlib import Path
 from cbcd import Index, QueryFiles, QueryResult, UsageError
 from cbcd.cli.console import progress_bar
 from cbcd.core.model import PACKAGED
-from cbcd.core.settings import Config, Settings
-from cbcd.evaluation.costs import PROFILES
+from cbcd.core.settings import PROFILES, Config, Settings
 from cbcd.evaluation.records import Run
 from pipelines import saved
 from pipelines.meter import Meter

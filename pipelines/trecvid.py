@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cbcd.evaluation.costs import PROFILES
+from cbcd.core.settings import PROFILES
 from cbcd.evaluation.runfile import format_run
 from cbcd.evaluation.tables import read_truth
 from pipelines.command import query_set_parser, run_recipe, workplace

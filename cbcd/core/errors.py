@@ -19,3 +19,9 @@ class StoreError(CbcdError):
 
 class DamagedIndexError(StoreError):
     """An index no longer holds what was committed to it."""
+
+
+def cause_of(error: Exception) -> str:
+    """The reason in an error of FFmpeg or of the system, without its number and file name."""
+    reason = str(getattr(error, "strerror", None) or error)
+    return reason[:1].lower() + reason[1:]

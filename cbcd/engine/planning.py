@@ -8,6 +8,7 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
+from cbcd.core.errors import cause_of
 from cbcd.engine.sources import (
     content_hash,
     free_id,
@@ -84,7 +85,7 @@ class Planner:
                 else:
                     new.append((file, seen))
             except OSError as error:
-                self._summary.fail(file.path, (error.strerror or str(error)).lower())
+                self._summary.fail(file.path, cause_of(error))
         if prune:
             self._prune()
         todo += self._settle(moved)

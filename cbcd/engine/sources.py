@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterator
 from itertools import count
 from pathlib import Path
 
-from cbcd.core.errors import MediaError
+from cbcd.core.errors import MediaError, cause_of
 from cbcd.media.scan import MediaFile
 from cbcd.store.catalogue import Video
 
@@ -44,8 +44,7 @@ def check_unchanged(video: Video, advance: Callable[[], None] = lambda: None) ->
         if not holds(Path(video.path), video, advance):
             raise MediaError("the file has changed since it was indexed")
     except OSError as error:
-        cause = GONE if is_gone(video.path) else error.strerror or str(error)
-        raise MediaError(cause) from error
+        raise MediaError(GONE if is_gone(video.path) else cause_of(error)) from error
 
 
 def possible_ids(file: MediaFile) -> Iterator[str]:

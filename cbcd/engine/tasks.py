@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
 
-from cbcd.core.errors import MediaError, StoreError, UsageError
+from cbcd.core.errors import MediaError, StoreError, UsageError, cause_of
 from cbcd.core.fingerprints import Collection, Fingerprints
 from cbcd.core.results import Match
 from cbcd.engine.jobs import AddJob, Fingerprinted, IgnoredClip, Searched, SearchJob, Setup
@@ -32,7 +32,7 @@ def fingerprint(job: AddJob, stretch: Stretch | None) -> Fingerprinted | Split:
     try:
         sha256 = "" if stretch.start else content_hash(job.path, heartbeat)
     except OSError as error:
-        raise MediaError(error.strerror or str(error)) from error
+        raise MediaError(cause_of(error)) from error
     reading = files.as_reference(pipeline, stretch)
     drafts, prints = [], []
     for chunk in reading:

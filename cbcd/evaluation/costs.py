@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 from cbcd.core.errors import UsageError
 
-PROFILES = ("balanced", "nofa")
-
 
 @dataclass(frozen=True)
 class Costs:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from cbcd.core.settings import Settings
-from cbcd.evaluation.costs import PROFILES, Costs, require_positive
+from cbcd.core.settings import PROFILES, Settings
+from cbcd.evaluation.costs import Costs, require_positive
 from cbcd.evaluation.hits import Trial, choose_hits
 from cbcd.evaluation.ids import with_truth_ids
 from cbcd.evaluation.ndcr import Point, Sweep

@@ -12,7 +12,7 @@ from av.container import Container, Flags, InputContainer
 from av.stream import Disposition, Stream
 from av.video.stream import VideoStream
 
-from cbcd.core.errors import MediaError
+from cbcd.core.errors import MediaError, cause_of
 from cbcd.media.damage import TRUNCATED, Damage, is_truncated
 from cbcd.media.limits import MAX_PIXELS, MAX_SECONDS, MAX_SOUND_TRACKS, MAX_STREAMS, TOO_LONG
 
@@ -50,11 +50,11 @@ def open_file(path: Path, damage: Damage) -> Iterator[InputContainer]:
                 damage.note(TRUNCATED)
             file.seek(0)
         except OSError as error:
-            raise MediaError(cause(error)) from error
+            raise MediaError(cause_of(error)) from error
         try:
             container = stack.enter_context(open_input(file))
         except (av.FFmpegError, OSError) as error:
-            raise MediaError(damage.cause or f"{_UNREADABLE} ({cause(error)})") from error
+            raise MediaError(damage.cause or f"{_UNREADABLE} ({cause_of(error)})") from error
         if (declared_seconds(container) or 0) > MAX_SECONDS and not may_jump(container):
             raise MediaError(TOO_LONG)
         yield container
@@ -75,12 +75,6 @@ def open_input(
     # PyAV has missing timestamps guessed from later ones, which goes wrong across a jump.
     container.flags &= ~Flags.gen_pts.value
     return container
-
-
-def cause(error: Exception) -> str:
-    """The reason in an error of FFmpeg or of the system, without its number and file name."""
-    reason = str(getattr(error, "strerror", None) or error)
-    return reason[:1].lower() + reason[1:]
 
 
 def picture_stream(container: InputContainer) -> VideoStream | None:

@@ -8,8 +8,9 @@ from av import Packet
 from av.container import InputContainer
 from av.stream import Discard, Stream
 
+from cbcd.core.errors import cause_of
 from cbcd.media.clock import BROADCAST, Clock, Leeway, origin
-from cbcd.media.container import cause, declared_seconds, is_seekable, may_jump
+from cbcd.media.container import declared_seconds, is_seekable, may_jump
 from cbcd.media.damage import TRUNCATED, Damage
 
 Timed = tuple[float, Packet]
@@ -93,7 +94,7 @@ def persist(container: InputContainer, streams: list[Stream], damage: Damage) ->
                 damage.note(TRUNCATED)
             return
         except (av.FFmpegError, OSError) as error:
-            damage.note(f"part of the file can't be read ({cause(error)})")
+            damage.note(f"part of the file can't be read ({cause_of(error)})")
 
 
 def run_up(packets: Iterator[Timed], target: float) -> Iterator[Timed]:

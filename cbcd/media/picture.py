@@ -8,7 +8,8 @@ import numpy as np
 from av import Packet, VideoFrame
 from av.video.stream import VideoStream
 
-from cbcd.media.container import cause, format_name, square_size
+from cbcd.core.errors import cause_of
+from cbcd.media.container import format_name, square_size
 from cbcd.media.damage import Damage
 from cbcd.media.feed import Feed
 from cbcd.media.limits import MAX_PIXELS
@@ -171,7 +172,7 @@ class PictureTrack:
         try:
             frames = self._decoder.decode(packet)
         except av.FFmpegError as error:
-            self._failure = cause(error)
+            self._failure = cause_of(error)
             self._note_damage()
             return
         for frame in frames:

@@ -14,10 +14,10 @@ from av.stream import Stream
 from av.video.stream import VideoStream
 
 from cbcd.core.chunk import Chunk
-from cbcd.core.errors import MediaError
+from cbcd.core.errors import MediaError, cause_of
 from cbcd.core.timeline import FPS, FRAME_SIDE, SAMPLE_RATE
 from cbcd.media.bookmarks import Bookmark, packets_from, takes_bookmarks
-from cbcd.media.container import cause, open_file, picture_stream, playable_streams, sound_streams
+from cbcd.media.container import open_file, picture_stream, playable_streams, sound_streams
 from cbcd.media.damage import Damage
 from cbcd.media.feed import Feed
 from cbcd.media.packets import Packets, file_packets
@@ -149,4 +149,4 @@ def play(
             try:
                 yield Playback(streams, feed, damage, output, start)
             except av.FFmpegError as error:
-                raise MediaError(f"{NOTHING} ({cause(error)})") from error
+                raise MediaError(f"{NOTHING} ({cause_of(error)})") from error

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cbcd.core.errors import cause_of
+
 _VIDEO = (
     "264 265 3g2 3gp asf avi dav divx dv f4v flv gif gxf h264 h265 hevc ivf m1v m2t m2ts m2v m4v mjpeg mjpg "
     "mkv mov mp4 mpeg mpg mts mxf nut ogm ogv qt rm rmvb vob webm wmv wtv y4m"
@@ -53,7 +55,7 @@ def find_media(paths: Iterable[str | os.PathLike[str]]) -> Found:
         try:
             path.stat()
         except OSError as error:
-            found.errors.append((path, _cause(error)))
+            found.errors.append((path, cause_of(error)))
             continue
         if path.is_dir():
             _walk(path, visited, found)
@@ -80,7 +82,7 @@ def _walk(root: Path, visited: set[tuple[int, int]], found: Found) -> None:
             visited.add((status.st_dev, status.st_ino))
             entries = sorted(folder.iterdir())
         except OSError as error:
-            found.errors.append((folder, _cause(error)))
+            found.errors.append((folder, cause_of(error)))
             continue
         for path in entries:
             try:
@@ -91,7 +93,7 @@ def _walk(root: Path, visited: set[tuple[int, int]], found: Found) -> None:
                 else:
                     found.passed_over += 1
             except OSError as error:
-                found.errors.append((path, _cause(error)))
+                found.errors.append((path, cause_of(error)))
     found.files += sorted(files, key=lambda file: file.id)
 
 
@@ -107,7 +109,3 @@ def _is_media(path: Path) -> bool:
     if path.suffix.lower() == ".ts" and (not head or b"\0" in head):
         return True
     return _SIGNATURE.match(head) is not None
-
-
-def _cause(error: OSError) -> str:
-    return (error.strerror or str(error)).lower()

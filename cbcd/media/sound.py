@@ -8,8 +8,7 @@ import numpy as np
 from av import AudioFrame, Packet
 from av.audio.stream import AudioStream
 
-from cbcd.core.errors import MediaError
-from cbcd.media.container import cause
+from cbcd.core.errors import MediaError, cause_of
 from cbcd.media.damage import Damage
 from cbcd.media.feed import Feed
 from cbcd.media.limits import MAX_SAMPLE_RATE
@@ -84,7 +83,7 @@ class SoundTrack:
             for frame in self._decoder.decode(packet):
                 self._append(frame)
         except av.FFmpegError as error:
-            self._failure = cause(error)
+            self._failure = cause_of(error)
             # A recording may begin in the middle of a frame.
             if self._run is not None and not _TAG.match(bytes(packet or b"")):
                 self._damage.note(f"the sound is damaged near {self.end:.1f} s")

@@ -20,9 +20,9 @@ from av import Packet
 from av.container import InputContainer
 from av.stream import Stream
 
-from cbcd.core.errors import MediaError, UsageError
+from cbcd.core.errors import MediaError, UsageError, cause_of
 from cbcd.media.clock import BROADCAST, Clock, origin
-from cbcd.media.container import FORMATS, cause, declared_seconds, format_name, open_input
+from cbcd.media.container import FORMATS, declared_seconds, format_name, open_input
 from cbcd.media.damage import Damage
 from cbcd.media.feed import Feed
 from cbcd.media.packets import demux
@@ -134,7 +134,7 @@ def _play(
     try:
         container = _connect(source, waiting)
     except (av.FFmpegError, OSError) as error:
-        raise MediaError(f"the stream can't be opened ({cause(error)})") from error
+        raise MediaError(f"the stream can't be opened ({cause_of(error)})") from error
     with container:
         if not (streams := output.streams(container)):
             wanted = ["picture"] * output.picture + ["sound"] * (output.sound_tracks != 0)
@@ -215,7 +215,7 @@ class _Connections:
             self.failure = f"no data for {TIMEOUT:g} s"
         except (av.FFmpegError, OSError) as error:
             closed = error.errno == errno.EIO and not sized
-            self.failure = "" if closed else cause(error)
+            self.failure = "" if closed else cause_of(error)
         complete = sized or declared_seconds(container) is not None or self._attempts > 0
         self._finished = _scheme(self._source) in ("", "udp") or (complete and not self.failure)
         self.needs_opening = _scheme(self._source) == "udp" and bool(self.failure)

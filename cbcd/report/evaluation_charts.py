@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from cbcd.evaluation.costs import PROFILES
+from cbcd.core.settings import PROFILES
 from cbcd.evaluation.scoring import Evaluation, Score
 from cbcd.report.figures import COLOURS
 from cbcd.report.words import printable

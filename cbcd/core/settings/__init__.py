@@ -16,6 +16,7 @@ from cbcd.core.settings.local import LocalSettings
 from cbcd.core.settings.spb import SpbSettings
 
 MODALITIES = ("global", "local", "audio", "spb")
+PROFILES = ("balanced", "nofa")
 ORIENTATIONS = ("upright", "mirrored", "clockwise", "anticlockwise", "inverted")
 
 Config = str | os.PathLike[str] | Mapping[str, Any] | None
@@ -25,7 +26,7 @@ Config = str | os.PathLike[str] | Mapping[str, Any] | None
 @dataclass(frozen=True)
 class Settings:
     modalities: tuple[str, ...] = setting(MODALITIES, "The detectors to use.", choices=MODALITIES)
-    profile: str = setting("balanced", "Whose threshold and bonuses apply.", choices=("balanced", "nofa"))
+    profile: str = setting("balanced", "Whose threshold and bonuses apply.", choices=PROFILES)
     orientations: tuple[str, ...] = setting(
         ORIENTATIONS[:4], "How a copy's picture may be mirrored or turned.", choices=ORIENTATIONS
     )
