@@ -22,7 +22,8 @@ class Pipeline:
         self._detectors = {name: load_detector(name, model, settings) for name in settings.modalities}
         self.needs_sound = "audio" in self._detectors
         self.needs_picture = len(self._detectors) > self.needs_sound
-        self.query_phases = PHASES if settings.uses_thumbnails and settings.verify.enabled else 1
+        compares = settings.uses_thumbnails and settings.verify.enabled
+        self.query_phases = PHASES if compares and settings.verify.all_frames else 1
 
     def fingerprint(self, chunk: Chunk) -> Fingerprints:
         parts = [detector.fingerprint(chunk) for detector in self._detectors.values()]

@@ -26,8 +26,16 @@ from cbcd.training import twins
 Searches = tuple[tuple[int, Config], ...]
 """Every how many queries are searched with which settings."""
 
-_PICTURE: Searches = ((1, {"modalities": ["global", "local", "spb"]}),)
-_EVERY_KIND: Searches = ((1, None), (2, {"modalities": ["spb"]}), (6, {"verify": {"enabled": False}}))
+_SEEING = {"modalities": ["global", "local", "spb"]}
+_FEW_FRAMES = (2, _SEEING | {"verify": {"all_frames": False}})
+"""Stands for copies at a lower frame rate, which lack the very frames that the thumbnails show."""
+_PICTURE: Searches = ((1, _SEEING), _FEW_FRAMES)
+_EVERY_KIND: Searches = (
+    (1, None),
+    (2, {"modalities": ["spb"]}),
+    (6, {"verify": {"enabled": False}}),
+    _FEW_FRAMES,
+)
 _COPIES = ("copy", "embedded")
 
 
