@@ -3,7 +3,6 @@
 import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -83,11 +82,12 @@ class Reading:
 
     def __iter__(self) -> Iterator[Chunk]:
         heartbeat(self._patience)
+        readers = [iter(reader) for reader in self._readers]
         try:
-            for parts in zip_longest(*self._readers):
-                chunk = _joined(parts[0], parts[-1])
+            while chunk := _joined(*(next(reader, None) for reader in readers)):
                 self.end = round(chunk.start + chunk.seconds, 3)
                 yield chunk
+                del chunk  # Two chunks at once would be most of a worker's memory.
                 heartbeat(self._patience)
         except MediaError as error:
             if not self._start:  # Otherwise the stretches before this one are still of use.
@@ -96,7 +96,7 @@ class Reading:
         self.damage = self.damage or next((reader.damage for reader in self._readers if reader.damage), "")
 
 
-def _joined(picture: Chunk | None, sound: Chunk | None) -> Chunk:
+def _joined(picture: Chunk | None, sound: Chunk | None = None) -> Chunk | None:
     if picture is None or sound is None:
-        return next(chunk for chunk in (picture, sound) if chunk is not None)
+        return picture or sound
     return replace(picture, seconds=max(picture.seconds, sound.seconds), sounds=sound.sounds)

@@ -67,6 +67,7 @@ def search(job: SearchJob, stretch: Stretch | None) -> Searched | Split:
         searchable += result.searchable_seconds
         if clips and result.matches:
             ignored += pipeline.search(chunk, clips).matches
+        del chunk, result
     elapsed, generation = time.perf_counter() - began, snapshot.catalogue.generation
     return Searched(
         stretch.start,

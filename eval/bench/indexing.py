@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import cbcd
 from eval.bench.figures import Figure, ratio
-from eval.bench.inputs import HD, SLOW
+from eval.bench.inputs import HD, SMALL
 from eval.bench.querying import query_cost
 from eval.bench.rig import CORES, Rig, megabytes_an_hour, seconds_in
 from eval.bench.usage import bare_decode, call, command, on_one_core
@@ -45,11 +45,13 @@ def spb(rig: Rig) -> Iterator[Figure]:
 
 def long(rig: Rig) -> Iterator[Figure]:
     less, more = rig.sizes.long_minutes
-    films = [rig.inputs.montage(SLOW, _LONG_LAP, times=60 * minutes // _LONG_LAP) for minutes in (less, more)]
+    films = [
+        rig.inputs.montage(SMALL, _LONG_LAP, times=60 * minutes // _LONG_LAP) for minutes in (less, more)
+    ]
     for verb, folders in (("index", [rig.fresh(), rig.fresh()]), ("query", [rig.filled(1)] * 2)):
         short = on_one_core(verb, folders[0], films[0])
         whole = command(verb, folders[1], films[1], "--jobs", CORES, memory=True)
-        work = f"{verb.capitalize()} one file of {more} min at {SLOW.fps} fps"
+        work = f"{verb.capitalize()} one file of {more} min at {SMALL.fps} fps"
         yield Figure(f"{work}: memory of all processes", whole.megabytes, " MB", most=1000)
         yield ratio(
             f"{work}: CPU a minute to that of {less} min",

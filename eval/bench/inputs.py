@@ -19,7 +19,6 @@ from eval.footage import POOLS, clips
 from pipelines import saved
 
 SMALL = Format((320, 180), 25, 120_000)
-SLOW = Format((320, 180), 10, 60_000)
 HD = {
     "720p": Format((1280, 720), 30, 2_500_000, 48_000, channels=2, grain=8),
     "1080p": Format((1920, 1080), 30, 5_000_000, 48_000, channels=2, grain=8),
