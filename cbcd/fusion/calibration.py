@@ -16,6 +16,8 @@ from cbcd.core.settings.fusion import ProfileSettings
 Kind = Literal["picture", "sound", "codes", "votes"]
 """Verified on thumbnails; verified on sound; SPB's own comparison, without thumbnails; not verified."""
 
+STILL_MARGIN = 0.1
+"""A picture whose line beats other places in the reference by less than this hardly changes."""
 _GROWTH = 0.4
 """The odds fall with this power of the index's size, beyond the size that they were fitted at. It is under 1
 since only the best few candidates are verified, however many references there are."""

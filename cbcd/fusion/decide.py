@@ -13,7 +13,7 @@ from cbcd.core.intervals import length, without
 from cbcd.core.model import Arrays
 from cbcd.core.results import Copy, Match
 from cbcd.core.settings import MODALITIES, Settings
-from cbcd.fusion.calibration import kind_of, leeway, log_odds
+from cbcd.fusion.calibration import STILL_MARGIN, kind_of, leeway, log_odds
 
 _SAME_LINE = 0.6
 """Seconds by which two matches may disagree about the reference time, where they meet, and be one copy."""
@@ -25,6 +25,8 @@ _SURE, _EXPLAINED_SHARE, _MOST_EXPLAINED = 6.0, 0.25, 2.5
 """A match under those odds loses that share of a surer rival's lead, and at most that much."""
 _LIVELY, _LESS_LIVELY = 0.8, 0.2
 """A copy whose change agrees that well shows that the reference moves. Other moments fall that far short."""
+_DRIFT = 1.0
+"""Seconds of leeway for a slow shot, in which a geometry a little off makes up for a line that is."""
 _SHORTEST = 0.3
 _SOUND_TRIM = 0.5
 """Seconds by which sound may overrun the picture's boundary without moving it: a cut is more exact."""
@@ -116,7 +118,7 @@ def _pinned(scored: list[tuple[float, Match]]) -> list[tuple[float, Match]]:
     """Moves a still picture, which fits many moments, onto the line of a more exact match beside it."""
     pinned: list[tuple[float, Match]] = []
     for odds, match in sorted(scored, key=lambda item: (sum(leeway(item[1])), -item[0])):
-        earlier, later = leeway(match)
+        earlier, later = (max(seconds, _DRIFT * _is_adrift(match)) for seconds in leeway(match))
         for other_odds, other in pinned if earlier + later > _SAME_LINE else ():
             shift = other.line.at(match.query_start) - match.line.at(match.query_start)
             near = other.query_start - _GAP < match.query_end and match.query_start < other.query_end + _GAP
@@ -126,6 +128,11 @@ def _pinned(scored: list[tuple[float, Match]]) -> list[tuple[float, Match]]:
                 break
         pinned.append((odds, match))
     return pinned
+
+
+def _is_adrift(match: Match) -> bool:
+    """Whether other moments fit nearly as well, and no cut in the query says that a new piece begins."""
+    return match.evidence.get("margin", 1) < STILL_MARGIN and not match.evidence["cut_ends"]
 
 
 def _joined(scored: list[tuple[float, Match]]) -> list[_Claim]:

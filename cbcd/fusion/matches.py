@@ -11,13 +11,12 @@ from cbcd.core.geometry import orientation, project
 from cbcd.core.results import Match
 from cbcd.core.settings.fusion import FusionSettings
 from cbcd.core.timeline import FPS
+from cbcd.fusion.calibration import STILL_MARGIN
 from cbcd.fusion.consensus import Group
 from cbcd.fusion.pieces import Piece
 from cbcd.fusion.segments import best_segment
 
 _SAME_LINE = 1.0
-_STILL_MARGIN = 0.1
-"""A picture whose line beats other places in the reference by less than this hardly changes."""
 
 
 def localise(group: Group, settings: FusionSettings) -> Piece:
@@ -35,7 +34,7 @@ def votes_for(piece: Piece, groups: Sequence[Group]) -> dict[str, float]:
         for candidate in group.candidates:
             # Whatever stands still votes for other moments of the same scene too.
             apart = abs(candidate.line.at(middle) - piece.line.at(middle))
-            apart *= piece.evidence.get("margin", 1) > _STILL_MARGIN
+            apart *= piece.evidence.get("margin", 1) > STILL_MARGIN
             same_kind = (candidate.geometry is None) == (piece.geometry is None)
             if same_kind and apart < _SAME_LINE and candidate.frame_scores[piece.first : piece.last].any():
                 votes[candidate.modality] = max(

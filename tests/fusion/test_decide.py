@@ -87,3 +87,11 @@ def test_a_larger_index_and_the_nofa_profile_ask_for_more():
 def test_the_score_is_the_logistic_of_the_odds_and_the_rest_is_kept():
     copies, rejected = decide("q", [picture(0, 5, 0, odds=np.log(3))], Settings(), CALIBRATION)
     assert (copies, [copy.score for copy in rejected]) == ([], [pytest.approx(0.75)])
+
+
+def test_a_slow_shot_whose_line_strays_stays_one_copy_unless_a_cut_parts_it():
+    sure = picture(0, 5, 10)
+    uncut, cut = (picture(5, 9, 9, odds=cuts, margin=0.05) for cuts in (0, 3))
+    assert rows(sure, uncut) == [(0, 9, 10, 19, "picture")]
+    assert rows(sure, cut) == [(0, 5, 10, 15, "picture"), (5, 9, 14, 18, "picture")]
+    assert rows(sure, picture(5, 9, 9, odds=0, margin=0.5)) == [(0, 5, 10, 15, "picture")]
