@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from joblib.externals.loky import get_reusable_executor
+
 import cbcd
 from pipelines.saved import save_text
 
@@ -36,6 +38,8 @@ class Meter:
 
 
 def _cpu_seconds() -> float:
-    cbcd.stop_workers()  # A process's time is known to its parent only once it has ended.
+    """A process's time is known to its parent once it has ended, so none may linger from earlier work."""
+    cbcd.stop_workers()
+    get_reusable_executor(reuse=True).shutdown()
     times = os.times()
     return times.user + times.system + times.children_user + times.children_system
