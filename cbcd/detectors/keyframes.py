@@ -8,14 +8,31 @@ from cbcd.core.timeline import FPS
 REFRESH = 2 * FPS
 """Frames after which an unchanged feature counts as new, so that any two-second copy holds it."""
 
+_STAGGER = 2
+"""Frames by which each keyframe is later than the one before, until the delay wraps round."""
 _FLAT = 4
 """Grey levels between the darkest and the brightest of a frame that shows nothing."""
 
 
-def keyframes(chunk: Chunk, fps: int, *, owned: bool) -> range:
-    """Frame numbers at ``fps``: in the seconds that the chunk owns, or in all of it."""
-    count = min(len(chunk.frames), round(chunk.seconds * FPS)) if owned else len(chunk.frames)
-    return range(0, count, FPS // fps)
+def keyframes(chunk: Chunk, fps: int) -> range:
+    """A reference's frame numbers at ``fps``, in the seconds that the chunk owns."""
+    return range(0, min(len(chunk.frames), round(chunk.seconds * FPS)), FPS // fps)
+
+
+def query_keyframes(chunk: Chunk, fps: int, ref_fps: int, *, staggered: bool) -> np.ndarray:
+    """A query's frame numbers at ``fps``, in all of the chunk.
+
+    Even steps may all fall between the reference's keyframes, and in fast motion then match none.
+    ``staggered`` ones are delayed by turns, so that some meet them.
+    """
+    numbers = np.arange(0, len(chunk.frames), FPS // fps)
+    numbers += staggered * _STAGGER * np.arange(len(numbers)) % (FPS // max(fps, ref_fps))
+    return numbers[numbers < len(chunk.frames)]
+
+
+def refreshes(numbers: np.ndarray) -> np.ndarray:
+    """Which of these rising frame numbers are the first of their `REFRESH` frames."""
+    return np.diff(numbers // REFRESH, prepend=-1) > 0
 
 
 def shows_something(chunk: Chunk) -> np.ndarray:

@@ -13,6 +13,7 @@ from cbcd.core.chunk import Chunk
 from cbcd.core.errors import MediaError
 from cbcd.engine.supervisor import Limits, Worker
 from cbcd.engine.worker import heartbeat
+from cbcd.media.playback import Output
 from cbcd.media.stream import RETRY_WAITS, TIMEOUT, Position, check_source, read_stream
 
 Seconds = Generator[Chunk | None, None, None]
@@ -29,9 +30,7 @@ _SKIPPED_PACKETS = 100
 _reading: Generator[tuple[Chunk, Position] | str, None, None] | None = None
 
 
-def receive(
-    source: str, picture: bool, sound: bool, phases: int, limits: Limits, stop: threading.Event
-) -> Seconds:
+def receive(source: str, output: Output, limits: Limits, stop: threading.Event) -> Seconds:
     """The seconds of a stream until it ends or ``stop`` is set. Raises `MediaError` if it is lost."""
     check_source(source)
     limits = replace(limits, stall_seconds=_STALL_SECONDS)
@@ -45,7 +44,7 @@ def receive(
                 stack.callback(os.close, descriptor)
             worker = Worker(shared)
             stack.callback(worker.stop)
-            arguments = (shared[0] if shared else source, picture, sound, phases, position)
+            arguments = (shared[0] if shared else source, output, position)
             try:
                 while isinstance(outcome := worker.call(TASK, arguments, limits, stop), tuple):
                     second, position = outcome
@@ -70,22 +69,18 @@ def receive(
         position.packets += _SKIPPED_PACKETS
 
 
-def next_second(
-    source: str | int, picture: bool, sound: bool, phases: int, position: Position
-) -> tuple[Chunk, Position] | str:
+def next_second(source: str | int, output: Output, position: Position) -> tuple[Chunk, Position] | str:
     """Runs in the worker, whose first call opens the stream. At the end, why it was lost, or ``""``."""
     global _reading
     heartbeat()
-    _reading = _reading or _seconds(source, picture, sound, phases, position)
+    _reading = _reading or _seconds(source, output, position)
     return next(_reading)
 
 
 def _seconds(
-    source: str | int, picture: bool, sound: bool, phases: int, position: Position
+    source: str | int, output: Output, position: Position
 ) -> Generator[tuple[Chunk, Position] | str, None, None]:
-    reader = read_stream(
-        source, picture=picture, sound=sound, phases=phases, position=position, waiting=heartbeat
-    )
+    reader = read_stream(source, output, position=position, waiting=heartbeat)
     for second in reader:
         yield second, position
     yield reader.damage

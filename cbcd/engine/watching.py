@@ -17,6 +17,7 @@ from cbcd.engine.loading import current_snapshot, load_pipeline
 from cbcd.engine.receiving import Seconds, receive
 from cbcd.engine.searching import judged
 from cbcd.engine.supervisor import Limits
+from cbcd.media.playback import Output
 
 _BACKLOG = 60
 """Decoded seconds that may wait, at about 2 MB each. That outlasts compiling the kernels on a first run."""
@@ -27,9 +28,9 @@ _PARTING_SECONDS = 2.0
 
 def watch(setup: Setup, source: str, limits: Limits, stop: threading.Event) -> Generator[Event, None, None]:
     pipeline, name = load_pipeline(setup), _without_secrets(source)
-    read = partial(
-        receive, source, pipeline.needs_picture, pipeline.needs_sound, pipeline.query_phases, limits
-    )
+    tracks = None if pipeline.needs_sound else 0
+    output = Output(picture=pipeline.needs_picture, sound_tracks=tracks, phases=pipeline.query_phases)
+    read = partial(receive, source, output, limits)
 
     def search(chunk: Chunk) -> list[Match]:
         return pipeline.search(chunk, current_snapshot(setup.folder).collection).matches

@@ -4,14 +4,14 @@ import numpy as np
 
 from cbcd.core.geometry import box, project
 from cbcd.core.kernels import kernel
-from cbcd.fusion.textures import QueryFrames, blur_matrix, filtered, visible
+from cbcd.fusion.textures import QueryFrames, blur_matrix, filtered
 from cbcd.fusion.thumbnails import SIDE
 
 _NEARBY = blur_matrix(3.0)
 _LEAST_TRUST = 0.3
 _CENTRED = box(-1, -1, 1, 1)
 _UNCENTRED = np.linalg.inv(_CENTRED)
-_DAMPING = np.array([1, 4, 1, 4, 1, 1, 6, 6]) * 2e-3
+_DAMPING = np.array([1, 24, 1, 24, 1, 1, 36, 36]) * 2e-3
 """Shear and perspective are rarer than scale and shift, so they need more support."""
 _STEP_GAIN = 1.3
 """Noise in the gradients makes plain steps too short."""
@@ -38,7 +38,7 @@ def align(
     ``coarse`` says which band they are in: the coarse one reaches farther, and the fine one is more exact.
     """
     for _ in range(steps):
-        change = _step(frames.textures(geometry, numbers, coarse=coarse), ref, visible(geometry))
+        change = _step(frames.textures(geometry, numbers, coarse=coarse), ref, frames.mask(geometry))
         moved = geometry @ _UNCENTRED @ (np.eye(3) + np.append(change, 0).reshape(3, 3)) @ _CENTRED
         if not _is_plausible(moved):
             break

@@ -4,7 +4,7 @@ This step reads no media and no index, so another profile or threshold costs not
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,20 +13,23 @@ from cbcd.core.intervals import length, without
 from cbcd.core.model import Arrays
 from cbcd.core.results import Copy, Match
 from cbcd.core.settings import MODALITIES, Settings
-from cbcd.fusion.calibration import STILL_MARGIN, kind_of, leeway, log_odds
+from cbcd.fusion.calibration import kind_of, leeway, log_odds
+from cbcd.fusion.neighbours import (
+    CREDIBLE,
+    GAP,
+    SAME_LINE,
+    UNLIKELY,
+    Scored,
+    explained_away,
+    within_reference,
+)
 
-_SAME_LINE = 0.6
-"""Seconds by which two matches may disagree about the reference time, where they meet, and be one copy."""
-_GAP, _SOUND_GAP = 3.0, 12.0
-"""A lapse this long doesn't end a copy. Sound alone lapses for longer, in pauses and under speech."""
-_CREDIBLE, _UNLIKELY = -1.0, -3.0
-"""Log-odds from which a match adds to a copy's extent; and to its confidence and what was copied."""
-_SURE, _EXPLAINED_SHARE, _MOST_EXPLAINED = 6.0, 0.25, 2.5
-"""A match under those odds loses that share of a surer rival's lead, and at most that much."""
-_LIVELY, _LESS_LIVELY = 0.8, 0.2
-"""A copy whose change agrees that well shows that the reference moves. Other moments fall that far short."""
-_DRIFT = 1.0
-"""Seconds of leeway for a slow shot, in which a geometry a little off makes up for a line that is."""
+_LONG_GAP, _GAP_SHARE = 5.0, 0.25
+"""A lapse may be that long if it is no more than that share of the copy."""
+_SOUND_GAP = 12.0
+"""Sound alone lapses for longer, in pauses and under speech."""
+_LEAST_REPEAT, _REPEAT_SLACK = 2.0, 3.0
+"""A second place in the reference with those log-odds, and within that of the best, is a repeat of it."""
 _SHORTEST = 0.3
 _SOUND_TRIM = 0.5
 """Seconds by which sound may overrun the picture's boundary without moving it: a cut is more exact."""
@@ -35,15 +38,19 @@ _MOST_ODDS = 30.0
 
 @dataclass
 class _Claim:
-    """Matches on one line, strongest first, each with its log-odds; and the query seconds they cover."""
+    """Matches on one line, strongest first, each with its log-odds; and the query seconds they cover.
+
+    ``repeats`` are the seconds from this line to others at which the reference shows the same.
+    """
 
     start: float
     stop: float
-    parts: list[tuple[float, Match]] = field(default_factory=list)
+    parts: Scored = field(default_factory=list)
+    repeats: list[float] = field(default_factory=list)
 
     def nearest(self, time: float) -> Match:
         """The part whose line to trust at that time. Sound is more exact than pictures."""
-        credible = [match for odds, match in self.parts if odds >= _CREDIBLE] or [self.parts[0][1]]
+        credible = [match for odds, match in self.parts if odds >= CREDIBLE] or [self.parts[0][1]]
         return min(
             credible, key=lambda m: max(m.query_start - time, time - m.query_end, 0) + 2 * bool(m.region)
         )
@@ -58,91 +65,23 @@ def decide(
     """The copies at or over the profile's threshold, and those under it, each in query order."""
     by_ref = defaultdict(list)
     scored = [(log_odds(match, settings.active_profile, calibration), match) for match in matches]
-    for odds, match in _explained_away(scored):
+    for odds, match in explained_away(scored):
         by_ref[match.ref_id].append((odds, match))
-    claims = (_exclusive(_joined(_pinned(_less_other_moments(own)))) for own in by_ref.values())
+    claims = (_exclusive(_joined(within_reference(own))) for own in by_ref.values())
     found = [_to_copy(query_id, claim) for own in claims for claim in own]
     found.sort(key=lambda copy: (copy.query_start, -copy.score, copy.ref_id))
     threshold = settings.active_profile.threshold
     return [c for c in found if c.score >= threshold], [c for c in found if c.score < threshold]
 
 
-def _explained_away(scored: list[tuple[float, Match]]) -> Iterator[tuple[float, Match]]:
-    """Lowers the odds of a picture that another reference explains far better: it is probably a lookalike.
-
-    A second reference that really holds the footage has high odds of its own, and stays.
-    """
-    sure = [(odds, match) for odds, match in scored if match.region and odds > _SURE]
-    starts, stops = np.array([(m.query_start, m.query_end) for _, m in sure]).reshape(-1, 2).T
-    for odds, match in scored:
-        if match.region and odds < _SURE:
-            shared = np.minimum(stops, match.query_end) - np.maximum(starts, match.query_start)
-            rivals = (sure[at] for at in np.flatnonzero(shared > 0.8 * (match.query_end - match.query_start)))
-            best = max(
-                (o for o, m in rivals if m.ref_id != match.ref_id and _same_region(m, match)), default=odds
-            )
-            odds -= min(_MOST_EXPLAINED, _EXPLAINED_SHARE * (best - odds))
-        yield odds, match
-
-
-def _less_other_moments(scored: list[tuple[float, Match]]) -> list[tuple[float, Match]]:
-    """Doubts the seconds beside a copy, where the query shows more of a calm shot than the reference has.
-
-    They look like the reference, but don't change with it as the copy does, and no cut sets them apart.
-    """
-    lively = [match for odds, match in scored if odds > _SURE and match.evidence.get("change", 0) > _LIVELY]
-    return [
-        (min(odds, _UNLIKELY) if any(_is_beside(match, copy) for copy in lively) else odds, match)
-        for odds, match in scored
-    ]
-
-
-def _is_beside(match: Match, copy: Match) -> bool:
-    if match.evidence.get("cut_ends", 1) or match.evidence["change"] > copy.evidence["change"] - _LESS_LIVELY:
-        return False
-    middle = (match.query_start + match.query_end) / 2
-    return (
-        copy.line.at(copy.query_start) <= match.line.at(middle) <= copy.line.at(copy.query_end)
-        and not copy.query_start <= middle <= copy.query_end
-        and _same_region(match, copy)
-    )
-
-
-def _same_region(first: Match, second: Match) -> bool:
-    one, other = (np.reshape(match.region, (4, 2)) for match in (first, second))
-    sizes = np.ptp(one, axis=0), np.ptp(other, axis=0)
-    return bool((np.abs(one.mean(0) - other.mean(0)) + np.abs(sizes[0] - sizes[1]) / 2 < sizes[1] / 3).all())
-
-
-def _pinned(scored: list[tuple[float, Match]]) -> list[tuple[float, Match]]:
-    """Moves a still picture, which fits many moments, onto the line of a more exact match beside it."""
-    pinned: list[tuple[float, Match]] = []
-    for odds, match in sorted(scored, key=lambda item: (sum(leeway(item[1])), -item[0])):
-        earlier, later = (max(seconds, _DRIFT * _is_adrift(match)) for seconds in leeway(match))
-        for other_odds, other in pinned if earlier + later > _SAME_LINE else ():
-            shift = other.line.at(match.query_start) - match.line.at(match.query_start)
-            near = other.query_start - _GAP < match.query_end and match.query_start < other.query_end + _GAP
-            if near and other_odds >= _CREDIBLE and -earlier - _SAME_LINE <= shift <= later + _SAME_LINE:
-                evidence = match.evidence | dict(zip(("earlier", "later"), leeway(other), strict=True))
-                match = replace(match, offset=other.offset, speed=other.speed, evidence=evidence)
-                break
-        pinned.append((odds, match))
-    return pinned
-
-
-def _is_adrift(match: Match) -> bool:
-    """Whether other moments fit nearly as well, and no cut in the query says that a new piece begins."""
-    return match.evidence.get("margin", 1) < STILL_MARGIN and not match.evidence["cut_ends"]
-
-
-def _joined(scored: list[tuple[float, Match]]) -> list[_Claim]:
+def _joined(scored: Scored) -> list[_Claim]:
     """Sweeps along the query, adding each match to the claim whose line it continues."""
     claims: list[_Claim] = []
-    for odds, match in sorted(scored, key=lambda item: (item[0] < _CREDIBLE, item[1].query_start, -item[0])):
+    for odds, match in sorted(scored, key=lambda item: (item[0] < CREDIBLE, item[1].query_start, -item[0])):
         claim = next((claim for claim in reversed(claims) if _continues(claim, match, odds)), None)
         if claim is None:
             claims.append(claim := _Claim(match.query_start, match.query_end))
-        elif odds >= _CREDIBLE or _overlaps_its_kind(claim, match):
+        elif odds >= CREDIBLE or _overlaps_its_kind(claim, match):
             claim.start, claim.stop = min(claim.start, match.query_start), max(claim.stop, match.query_end)
         claim.parts.append((odds, match))
         claim.parts.sort(key=lambda part: -part[0])
@@ -152,10 +91,12 @@ def _joined(scored: list[tuple[float, Match]]) -> list[_Claim]:
 def _continues(claim: _Claim, match: Match, odds: float) -> bool:
     start, stop = max(claim.start, match.query_start), min(claim.stop, match.query_end)
     unseen = all(kind_of(part) == "sound" for part in (match, *(other for _, other in claim.parts)))
-    if start - stop > ((_SOUND_GAP if unseen else _GAP) if odds >= _CREDIBLE else 0):
+    span = max(claim.stop, match.query_end) - min(claim.start, match.query_start)
+    lapse = _SOUND_GAP if unseen else np.clip(_GAP_SHARE * span, GAP, _LONG_GAP)
+    if start - stop > (lapse if odds >= CREDIBLE else 0):
         return False
     time = (start + stop) / 2
-    return abs(claim.ref_time(time) - match.line.at(time)) <= _SAME_LINE
+    return abs(claim.ref_time(time) - match.line.at(time)) <= SAME_LINE
 
 
 def _overlaps_its_kind(claim: _Claim, match: Match) -> bool:
@@ -171,7 +112,7 @@ def _odds(claim: _Claim) -> float:
     """The best part's log-odds, raised by the best of the other kind: picture and sound err apart."""
     best = {kind_of(match): odds for odds, match in reversed(claim.parts)}
     first, *others = sorted(best.values(), reverse=True)
-    return first + sum(max(0.0, odds - _UNLIKELY) for odds in others)
+    return first + sum(max(0.0, odds - UNLIKELY) for odds in others)
 
 
 def _exclusive(claims: list[_Claim]) -> list[_Claim]:
@@ -182,11 +123,24 @@ def _exclusive(claims: list[_Claim]) -> list[_Claim]:
         start, stop = max(rests, key=length, default=(0, 0))
         if stop - start >= max(_SHORTEST, (claim.stop - claim.start) / 2):
             kept.append(replace(claim, start=start, stop=stop))
+        elif rival := next((other for other in kept if _is_repeat(claim, other)), None):
+            middle = (claim.start + claim.stop) / 2
+            rival.repeats.append(claim.ref_time(middle) - rival.ref_time(middle))
     return kept
 
 
+def _is_repeat(claim: _Claim, best: _Claim) -> bool:
+    """Whether the claim is nearly as sure as the best, of nearly all of it, and no sound tells them apart."""
+    shared = min(claim.stop, best.stop) - max(claim.start, best.start)
+    return (
+        shared > 0.7 * (best.stop - best.start)
+        and _odds(claim) >= max(_LEAST_REPEAT, _odds(best) - _REPEAT_SLACK)
+        and all(match.region for odds, match in best.parts if odds >= CREDIBLE)
+    )
+
+
 def _to_copy(query_id: str, claim: _Claim) -> Copy:
-    parts = [match for odds, match in claim.parts if odds >= _UNLIKELY] or [claim.parts[0][1]]
+    parts = [match for odds, match in claim.parts if odds >= UNLIKELY] or [claim.parts[0][1]]
     seen = [match for match in parts if match.region]
     heard = any(not match.region or "audio" in match.votes for match in parts)
     start, stop = claim.start, claim.stop
@@ -196,8 +150,9 @@ def _to_copy(query_id: str, claim: _Claim) -> Copy:
             first if 0 < first - start < _SOUND_TRIM else start,
             last if 0 < stop - last < _SOUND_TRIM else stop,
         )
-    # A still picture may come from anywhere in the stretch that shows it, so that whole stretch is named.
+    # A still or repeated picture may come from anywhere in the stretch that shows it, so all that is named.
     earlier, later = min((leeway(match) for match in parts), key=sum)
+    earlier, later = -min([-earlier, *claim.repeats]), max([later, *claim.repeats])
     if max(earlier, later) < (stop - start) / 2:
         earlier = later = 0.0
     ref_start, ref_end = max(0.0, claim.ref_time(start) - earlier), claim.ref_time(stop) + later

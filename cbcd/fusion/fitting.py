@@ -17,11 +17,11 @@ NEAR, _FAR = 3.0, 150.0
 """Seconds around a candidate's offset that are searched: always, and when the picture hardly changes."""
 DRIFT = 1 / 8
 """Seconds by which a candidate's line may stray for each second away from its votes."""
-_CLEAR_MARGIN, _CLEAR_PROBE = 0.25, 0.7
-"""The far search is for a line with less margin than that, after a probe at least that similar."""
+_CLEAR_MARGIN, _CALM, _CLEAR_PROBE = 0.25, 0.6, 0.7
+"""The far search is for a line with less margin, and more likeness elsewhere, after a probe that similar."""
 _EXACT = 0.95
 """A probe this similar needs no sliding, and on the plain whole frame no aligning either."""
-_WORTH_SLIDING, _SLIDES, _SLIDE_GAIN = 0.62, (1.6, 0.4, 0.1, 1 / FPS / PHASES), 0.006
+_WORTH_SLIDING, _SLIDES, _SLIDE_GAIN = 0.5, (1.6, 0.4, 0.1, 1 / FPS / PHASES), 0.006
 """The least similarity from which to slide, the steps in seconds, and what each must gain."""
 _SLID_PAIRS, _ALIGNED_PAIRS, _NUDGED_PAIRS = 5, 8, 10
 _ALIGNING_GAIN = 0.03
@@ -31,7 +31,8 @@ _NUDGE_GAINS = 0.15 * np.minimum(_NUDGES**2, 1)
 """Frames by which a line is moved, and the fall in its log misfit that this must bring."""
 _WHOLE_MATCH, _WHOLE_SLACK = 0.5, 0.01
 """Start to start wins if it is that similar, and within that of the best line."""
-_ANCHOR_SLACK = 1.08
+_VOTED_SLACK, _ANCHOR_SLACK = 1.04, 1.08
+"""The ratios by which the line near the votes, and the sound's, may fit worse than one far away."""
 _CHANGE_SECONDS, _CHANGE_NOISE, _CHANGE_WEIGHT = 0.8, 0.004, 0.7
 """Change is what differs from the mean over that long. Agreeing in it cuts a misfit by that share."""
 
@@ -70,10 +71,12 @@ class Fitter:
         """On the best line of all, with what it was chosen from. An anchor (the sound's) wins a near tie."""
         matrix = self._compare(found, NEAR + 1)
         line = matrix.best_line(found.line, NEAR)
-        if matrix.margin(line) < _CLEAR_MARGIN and (anchors or found.similarity > _CLEAR_PROBE):
+        calm = matrix.margin(line) < _CLEAR_MARGIN and matrix.likeness_elsewhere(line) > _CALM
+        if calm and (anchors or found.similarity > _CLEAR_PROBE):
             matrix = self._compare(found, _FAR)
-            rivals = [line, matrix.best_line(line, min(_FAR, self.ref.seconds)), *anchors]
-            line = min(rivals, key=lambda other: matrix.misfit(other) / _ANCHOR_SLACK ** (other in anchors))
+            far = matrix.best_line(line, min(_FAR, self.ref.seconds))
+            slacks = {far: 1.0, line: _VOTED_SLACK} | dict.fromkeys(anchors, _ANCHOR_SLACK)
+            line = min(slacks, key=lambda other: matrix.misfit(other) / slacks[other])
         # In a pan, a geometry a little off the whole frame makes up for a line a little off the truth.
         plain = snapped(found.geometry)
         options = (

@@ -83,6 +83,11 @@ class Similarities:
         shifts, ratios = self._rivals(line)
         return float(np.log(ratios[np.abs(shifts) >= _ELSEWHERE].min(initial=(_WORST / self.misfit(line)))))
 
+    def likeness_elsewhere(self, line: Line) -> float:
+        """The share of the line's similarity that the best line elsewhere has. Overlays hardly change it."""
+        misfit = self.misfit(line)
+        return float((_WORST - misfit * np.exp(self.margin(line))) / (_WORST - misfit + 1e-6))
+
     def leeway(self, line: Line) -> tuple[float, float]:
         """The seconds by which the line could lie earlier, and later, and fit as well."""
         shifts, ratios = self._rivals(line)

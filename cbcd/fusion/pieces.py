@@ -8,13 +8,15 @@ import numpy as np
 from cbcd.core.candidates import Candidate, SoundTrace
 from cbcd.core.timeline import FPS, Line
 from cbcd.fusion.picture_evidence import picture_evidence
-from cbcd.fusion.segments import best_runs
+from cbcd.fusion.segments import best_runs, without_detours
 from cbcd.fusion.textures import QueryFrames, paired
 from cbcd.fusion.thumbnails import STRIDE
 from cbcd.fusion.tracing import PictureTrace
 
 _PICTURE_COST = 2.5
 """What starting a piece costs, in the units of `picture_gains`: a clear second gains about ten."""
+_JUMP_COST = 8.0
+"""What a jump to another line must gain, where the line before it still fits."""
 _FLOORS = (0.3, 0.5)
 _WORST_GAIN = -0.25
 _OTHER_SPEED_COST = 0.12
@@ -66,7 +68,7 @@ def picture_pieces(frames: QueryFrames, traces: Sequence[PictureTrace], ref_seco
     """Each step goes to the trace that explains it best, if any does."""
     pieces = []
     gains = np.array([picture_gains(trace, len(frames)) for trace in traces])
-    for which, first, last in best_runs(gains, _PICTURE_COST):
+    for which, first, last in without_detours(best_runs(gains, _PICTURE_COST), gains, _JUMP_COST):
         trace = traces[which]
         pairs = np.flatnonzero((trace.frames >= first) & (trace.frames < last))
         if evidence := picture_evidence(trace, pairs):

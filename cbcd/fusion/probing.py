@@ -1,5 +1,6 @@
 """The first, quick trial of a candidate on three pairs of pictures. Most wrong candidates end here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,13 +22,15 @@ _CROP_PENALTY = 0.07
 _ALIGNING_GAIN = 0.02
 _PROMISING = 1.3
 """The votes from which a trial takes more aligning steps."""
+_SETTLED = 0.8
+"""Under this similarity, it also aligns in the fine band alone."""
 
 
 @dataclass(frozen=True)
 class Probe:
     """A few frames that resemble the reference under ``geometry``, and by how much.
 
-    ``content`` masks out the reference's bars.
+    ``content`` masks out the reference's bars, and ``shown`` gives the mask of the query's viewport.
     """
 
     geometry: np.ndarray
@@ -35,11 +38,12 @@ class Probe:
     line: Line
     frames: np.ndarray
     similarity: float
+    shown: Callable[[np.ndarray], np.ndarray] = visible
 
     @cached_property
     def mask(self) -> np.ndarray:
         """The part of the reference to compare."""
-        return visible(self.geometry) * self.content
+        return self.shown(self.geometry) * self.content
 
 
 def probe(
@@ -52,9 +56,9 @@ def probe(
     votes: float,
 ) -> Probe | None:
     """Tries where the frame ``scores`` are highest, and harder the more ``votes`` there are."""
-    mask = visible(geometry)
+    mask = frames.mask(geometry)
     thumbs, numbers = pairs_on(line, len(frames), ref.count)
-    if not len(thumbs) or mask.mean() < LEAST_VISIBLE:
+    if not len(thumbs) or visible(geometry).mean() < LEAST_VISIBLE:
         return None
     # Quantiles of the scores: spread over the copy, yet clear of stray votes.
     mass = np.cumsum(np.convolve(scores, np.ones(STRIDE))[numbers + STRIDE // 2] ** 2 + 1e-12)
@@ -70,14 +74,19 @@ def probe(
     moments, thumbs, _ = _best_pairs(frames, ref, geometry, nearby, thumbs[:, None], mask * content)
 
     def judged(geometry: np.ndarray) -> Probe:
-        query, mask = frames.textures(geometry, moments), visible(geometry) * content
+        query, mask = frames.textures(geometry, moments), frames.mask(geometry) * content
         fits = paired(query, fine, trust(query, fine, mask))
         level = float(fits.max() + fits.mean()) / 2
-        return Probe(geometry, content, line, numbers[fits >= min(fits.max() / 2, fits.max())], level)
+        good = numbers[fits >= min(fits.max() / 2, fits.max())]
+        return Probe(geometry, content, line, good, level, frames.mask)
 
     fine, effort = ref.textures(thumbs), 5 if votes > _PROMISING else 2
     moved = align(frames, geometry, moments, ref.textures(thumbs, coarse=True), coarse=True, steps=effort)
     best = judged(align(frames, moved, moments, fine, coarse=False, steps=effort - 1))
+    if votes > _PROMISING and best.similarity < _SETTLED:
+        # In the coarse band, the edges of an overlay reach far and can pull a good geometry away.
+        other = judged(align(frames, geometry, moments, fine, coarse=False, steps=effort + 1))
+        best = max(best, other, key=lambda tried: tried.similarity)
     if votes > _PROMISING:
         # Aligning pairs that are a frame apart can spoil a geometry that was right.
         unmoved = judged(geometry)

@@ -4,7 +4,8 @@ A *texture* is a band-passed thumbnail divided by its local contrast, so that ga
 change it little.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from copy import copy
 
 import cv2
 import numpy as np
@@ -97,6 +98,13 @@ class QueryFrames:
     def __init__(self, frames: np.ndarray, between: Mapping[int, np.ndarray]) -> None:
         self._frames, self._between = frames, between
         self._halves: dict[int, np.ndarray] = {}
+        self.mask: Callable[[np.ndarray], np.ndarray] = visible
+
+    def through(self, mask: Callable[[np.ndarray], np.ndarray]) -> "QueryFrames":
+        """The same frames, of which only a part counts: that ``mask``, for a geometry."""
+        narrowed = copy(self)
+        narrowed.mask = mask
+        return narrowed
 
     def __len__(self) -> int:
         return len(self._frames)

@@ -1,7 +1,7 @@
 """Following a candidate through the pictures: its exact geometry and line, and a score for every frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -13,7 +13,7 @@ from cbcd.fusion.fitting import DRIFT, NEAR, Fitter, thumbs_near
 from cbcd.fusion.lines import FLOOR, frames_at, pairs_on
 from cbcd.fusion.motion import relayered, steadied
 from cbcd.fusion.probing import Probe
-from cbcd.fusion.textures import LEAST_VISIBLE, QueryFrames, RefTextures, is_flat, paired, similarity
+from cbcd.fusion.textures import LEAST_VISIBLE, QueryFrames, RefTextures, is_flat, paired, similarity, visible
 from cbcd.fusion.thumbnails import PERIOD, STRIDE
 
 _MOST_FRAMES = 120
@@ -81,6 +81,7 @@ def trace(
     if _repeats(known, found, fitter.likely):
         return None
     found, matrix = fitter.settled(found, anchors)
+    found = replace(found, shown=visible)  # A viewport helps to fit, but all that is in view is evidence.
     line, mask = found.line, found.mask
     thumbs, numbers = pairs_on(line, len(frames), ref.count)
     if not len(thumbs) or mask.mean() < LEAST_VISIBLE:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import islice
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from cbcd.fusion.pieces import Piece, code_piece, picture_pieces, sound_pieces
 from cbcd.fusion.probing import Probe, probe
 from cbcd.fusion.textures import QueryFrames, RefTextures
 from cbcd.fusion.tracing import PictureTrace, explained, trace
+from cbcd.fusion.viewport import find_viewport
 
 _SAME_GEOMETRY = 0.03
 _MATCHING, _WORTH_RETRYING = 0.45, 3.0
@@ -29,6 +31,11 @@ _CLEARLY = 0.01
 _TRACES_PER_REF = 6
 _CONVINCING = 0.85
 """A probe this similar ends the search for a better geometry."""
+_SECOND_LOOKS, _SECOND_CREDIT = 3, 2
+"""The groups of a chunk that are tried again through a viewport, as if with that many times their votes."""
+
+_Guess = tuple[np.ndarray, Line, np.ndarray]
+"""A geometry, a line, and the frame scores that go with them."""
 
 
 @dataclass
@@ -67,6 +74,9 @@ class Verifier:
                 ]
         elif len(self._frames):
             self._look_at(groups, settings.verify)
+            doubtful = (g for g in groups if g.total >= settings.verify.least_votes and self._is_open(g))
+            for group in islice(doubtful, _SECOND_LOOKS):
+                self._look_again(group)
         for ref, found in self._found.items():
             for piece in found.pieces:
                 self._listen(ref, piece.line, _PICTURE_SLACK, at=(piece.first + piece.last) / 2 / FPS)
@@ -115,18 +125,42 @@ class Verifier:
         if len(found.pictures) == _TRACES_PER_REF:
             return True
         heard = [piece.line for piece in sound_pieces(found.sounds)]
-        textures = self._textures(group.ref)
+        best = self._best_probe(self._frames, group, self._guesses(group, bool(heard)), steps, group.total)
+        if best and not self._is_beaten(found, best):
+            traced = trace(self._frames, self._textures(group.ref), best, found.pictures, heard)
+            found.pictures += filter(None, [traced])
+        return best is not None
+
+    def _is_open(self, group: Group) -> bool:
+        """Whether no plain copy accounts for most of the group's votes: any picture, or its own sound."""
+        seen = (piece for found in self._found.values() for piece in found.pieces)
+        pieces = [*seen, *sound_pieces(self._found[group.ref].sounds)]
+        scores = group.frame_scores(normalised=True)
+        return not any(p.is_plain and 2 * scores[p.first : p.last].sum() > scores.sum() for p in pieces)
+
+    def _look_again(self, group: Group) -> None:
+        """The pieces of this trace stand beside those of the first look, and the calibration chooses."""
+        if not (viewport := find_viewport(group.candidates, self._windows)):
+            return
+        found, textures = self._found[group.ref], self._textures(group.ref)
+        frames, guesses = self._frames.through(viewport.mask), self._guesses(group, heard=False)
+        best = self._best_probe(frames, group, guesses, np.ones(1, bool), _SECOND_CREDIT * group.total)
+        if best and (traced := trace(frames, textures, best, [], [])):
+            found.pictures.append(traced)
+            found.pieces += picture_pieces(self._frames, [traced], textures.seconds)
+
+    def _best_probe(
+        self, frames: QueryFrames, group: Group, guesses: Sequence[_Guess], steps: np.ndarray, votes: float
+    ) -> Probe | None:
         best: Probe | None = None
-        for geometry, line, scores in self._guesses(group, bool(heard)):
-            tried = probe(self._frames, textures, geometry, line, scores * steps, votes=group.total)
+        for geometry, line, scores in guesses:
+            tried = probe(frames, self._textures(group.ref), geometry, line, scores * steps, votes=votes)
             best = max(filter(None, (best, tried)), key=lambda p: p.similarity, default=None)
             if best and best.similarity > _CONVINCING:
                 break
-        if best and not self._is_beaten(found, best):
-            found.pictures += filter(None, [trace(self._frames, textures, best, found.pictures, heard)])
-        return best is not None
+        return best
 
-    def _guesses(self, group: Group, heard: bool) -> list[tuple[np.ndarray, Line, np.ndarray]]:
+    def _guesses(self, group: Group, heard: bool) -> list[_Guess]:
         """Geometries to try: the detectors', and for copied sound also the whole frame and each window."""
         guesses = [
             (geometry, candidate.line, candidate.frame_scores)
@@ -139,7 +173,7 @@ class Verifier:
             views = sorted(self._windows, key=lambda w: -scores[w.first : w.last].sum() * w.strength)[:3]
             plain = [WHOLE, *(window.geometry for window in views)]
             guesses += [(view @ flip, group.line, scores) for flip in (WHOLE, MIRROR) for view in plain]
-        distinct: list[tuple[np.ndarray, Line, np.ndarray]] = []
+        distinct: list[_Guess] = []
         for guess in guesses:
             if all(distance(guess[0], other[0]) > _SAME_GEOMETRY for other in distinct):
                 distinct.append(guess)

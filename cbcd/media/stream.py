@@ -78,10 +78,8 @@ def check_source(source: str) -> None:
 
 def read_stream(
     source: str | int,
+    output: Output | None = None,
     *,
-    picture: bool = True,
-    sound: bool = True,
-    phases: int = 1,
     position: Position | None = None,
     waiting: Callable[[], None] = lambda: None,
 ) -> ChunkReader:
@@ -92,8 +90,9 @@ def read_stream(
     rather than finished. Reading starts at ``position``, and moves it on. ``waiting`` is called at
     least every ``TIMEOUT`` seconds while the source sends nothing new.
     """
-    output = Output(picture=picture, sound_tracks=None if sound else 0, phases=phases)
-    return ChunkReader(partial(_play, source, output, position or Position(), waiting), 1, overlap=0)
+    return ChunkReader(
+        partial(_play, source, output or Output(), position or Position(), waiting), 1, overlap=0
+    )
 
 
 class _Input(io.FileIO):

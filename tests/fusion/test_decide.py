@@ -61,7 +61,7 @@ def test_sound_alone_is_one_copy_across_a_pause_unless_the_picture_is_seen_to_st
 
 
 def test_a_moment_comes_from_one_place_in_each_reference():
-    found = rows(picture(0, 10, 50, odds=5), picture(0, 10, 20), picture(0, 10, 7, ref="b"))
+    found = rows(picture(0, 10, 50, odds=4), picture(0, 10, 20), picture(0, 10, 7, ref="b"))
     assert [row[2] for row in found] == [20, 7]
 
 
@@ -95,3 +95,14 @@ def test_a_slow_shot_whose_line_strays_stays_one_copy_unless_a_cut_parts_it():
     assert rows(sure, uncut) == [(0, 9, 10, 19, "picture")]
     assert rows(sure, cut) == [(0, 5, 10, 15, "picture"), (5, 9, 14, 18, "picture")]
     assert rows(sure, picture(5, 9, 9, odds=0, margin=0.5)) == [(0, 5, 10, 15, "picture")]
+
+
+def test_a_lapse_may_be_longer_in_a_long_copy():
+    assert rows(picture(0, 12, 0), picture(16, 20, 0)) == [(0, 20, 0, 20, "picture")]
+    assert len(rows(picture(0, 30, 0), picture(36, 60, 0))) == 2
+
+
+def test_a_shot_that_the_reference_shows_twice_is_named_from_the_first_time_to_the_last():
+    first, second = picture(0, 4, 6, odds=8), picture(0, 4, 19, odds=9)
+    assert rows(first, second) == [(0, 4, 6, 23, "picture")]
+    assert rows(first, second, sound(0, 4, 6, odds=-0.5)) == [(0, 4, 6, 10, "both")]

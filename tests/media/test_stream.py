@@ -7,6 +7,7 @@ import pytest
 
 from cbcd.core.errors import MediaError, UsageError
 from cbcd.media import stream
+from cbcd.media.playback import Output
 from cbcd.media.stream import check_source, read_stream
 from tests.media.clips import Recording, film, gather, heard, numbers, read_whole, steady
 from tests.media.senders import rtsp, serve_folder, udp
@@ -149,7 +150,7 @@ def test_a_stream_without_the_wanted_track_is_an_error(pipe, tmp_path):
         recording.picture(steady(1))
     send(pipe, (tmp_path / "a.ts").read_bytes())
     with pytest.raises(MediaError, match="has no sound to"):
-        list(read_stream(pipe.outlet, picture=False))
+        list(read_stream(pipe.outlet, Output(picture=False)))
 
 
 def test_an_absent_stream_is_an_error_at_once(server):

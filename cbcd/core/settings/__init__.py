@@ -33,6 +33,7 @@ class Settings:
     speeds: tuple[float, ...] = setting(
         (1.0, 0.8, 0.9, 1.12, 1.25), "Speeds that picture matches vote for; the usual first.", low=0.5, high=2
     )
+    staggered: bool = setting(True, "Space a query's keyframes unevenly, so that some meet the reference's.")
     global_: GlobalSettings = field(default_factory=GlobalSettings)
     windows: WindowSettings = field(default_factory=WindowSettings)
     local: LocalSettings = field(default_factory=LocalSettings)

@@ -14,7 +14,7 @@ from cbcd.core.settings import Settings
 from cbcd.core.timeline import FPS, TICKS
 from cbcd.detectors import sift
 from cbcd.detectors.global_ import dense
-from cbcd.detectors.keyframes import REFRESH, keyframes, shows_something, stop_limit
+from cbcd.detectors.keyframes import keyframes, query_keyframes, refreshes, shows_something, stop_limit
 from cbcd.detectors.postings import lookup
 from cbcd.detectors.sorting import lexical_order
 from cbcd.detectors.vocabulary import Vocabulary
@@ -43,11 +43,11 @@ class _Words:
 class GlobalDetector:
     def __init__(self, arrays: Arrays, settings: Settings) -> None:
         self._outer, self._inner = Vocabulary.load(arrays, "outer"), Vocabulary.load(arrays, "inner")
-        self._settings, self._speeds = settings.global_, settings.speeds
+        self._settings, self._speeds, self._staggered = settings.global_, settings.speeds, settings.staggered
         self._orientations = [sift.NAMED[name] for name in settings.orientations]
 
     def fingerprint(self, chunk: Chunk) -> Fingerprints:
-        numbers = keyframes(chunk, self._settings.ref_fps, owned=True)
+        numbers = keyframes(chunk, self._settings.ref_fps)
         words = self._words(chunk, numbers, WHOLE, self._settings.ref_words, self._settings.ref_skips)
         keys = self._keys(words, 0)
         ticks = np.repeat(words.frames * (TICKS // FPS), keys.shape[1]).astype(np.uint32)
@@ -56,7 +56,7 @@ class GlobalDetector:
 
     def search(self, chunk: Chunk, windows: Sequence[Window], collection: Collection) -> Findings:
         settings = self._settings
-        numbers = keyframes(chunk, settings.query_fps, owned=False)
+        numbers = query_keyframes(chunk, settings.query_fps, settings.ref_fps, staggered=self._staggered)
         candidates = []
         for view in [Window(0, len(chunk.frames), WHOLE), *windows]:
             inside = [number for number in numbers if view.first <= number < view.last]
@@ -148,8 +148,8 @@ def _changed(descriptors: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """Which of ``(frame, window, 2, 128)`` differ from that window's last good frame."""
     changed = np.ones(descriptors.shape[:2], bool)
     last = np.zeros(descriptors.shape[1:], np.float32)
-    for row, current in enumerate(descriptors):
-        if row and frames[row] % REFRESH:
+    for row, (current, afresh) in enumerate(zip(descriptors, refreshes(frames), strict=True)):
+        if not afresh:
             difference = (current - last).reshape(len(last), -1)
             changed[row] = np.vecdot(difference, difference) > _UNCHANGED
         last[changed[row]] = current[changed[row]]
@@ -159,9 +159,9 @@ def _changed(descriptors: np.ndarray, frames: np.ndarray) -> np.ndarray:
 def _not_bursty(words: np.ndarray, used: np.ndarray, frames: np.ndarray, *, either: bool) -> np.ndarray:
     """Section 2.5: drops a window while its ``(2, frame, window)`` words repeat its last good frame's."""
     used, last = used.copy(), np.full((2, used.shape[1]), -1)
-    for row, frame in enumerate(frames):
+    for row, afresh in enumerate(refreshes(frames)):
         same = words[:, row] == last
-        if frame % REFRESH:
+        if not afresh:
             used[row] &= ~(same.any(0) if either else same.all(0))
         last[:, used[row]] = words[:, row, used[row]]
     return used

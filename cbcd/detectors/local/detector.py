@@ -13,8 +13,9 @@ from cbcd.core.model import Arrays
 from cbcd.core.settings import Settings
 from cbcd.core.timeline import FPS, TICKS
 from cbcd.detectors import sift
-from cbcd.detectors.keyframes import keyframes, shows_something, stop_limit
-from cbcd.detectors.local import ransac, usift
+from cbcd.detectors.keyframes import keyframes, query_keyframes, refreshes, shows_something, stop_limit
+from cbcd.detectors.local import ransac, usift, weighing
+from cbcd.detectors.local.choosing import QueryChoice
 from cbcd.detectors.local.product import PARTS, ProductQuantiser
 from cbcd.detectors.local.scanning import nearest_postings
 from cbcd.detectors.local.tracking import track
@@ -28,14 +29,17 @@ _BURST_POWER = {"K": 1.0, "sqrt K": 0.5, "1": 0.0}
 _MOST_MATCHES = 400
 """RANSAC fits to this many of a peak's matches, the nearest; more only repeat the answer."""
 _LEAST_INLIERS = 3
-_WEIGHT_WIDTH = 0.36
-"""The distance at which a match's weight has fallen to 1/e."""
+_PEAKS_PER_REF = 8
+_BETWEEN = np.array([1, 2]) / 3
+"""The shares of the step from one query keyframe to the next at which coarse keypoints are taken."""
+_SUPPORT_GAIN, _MOST_SUPPORT = 2, 3
+"""A vote grows by that share for each match that agrees with it in its frames, up to that many."""
 
 
 @dataclass(frozen=True)
 class _Matches:
     """Matched keypoints. ``groups`` number the pairs of reference and orientation; points are x, y, scale,
-    the query's with that orientation undone."""
+    the query's with that orientation undone. ``votes`` find the peaks, and ``worth`` scores them."""
 
     groups: np.ndarray
     tracks: np.ndarray
@@ -43,7 +47,7 @@ class _Matches:
     ref_times: np.ndarray
     query_points: np.ndarray
     ref_points: np.ndarray
-    nearness: np.ndarray
+    worth: np.ndarray
     votes: np.ndarray
 
 
@@ -51,11 +55,11 @@ class LocalDetector:
     def __init__(self, arrays: Arrays, settings: Settings) -> None:
         self._vocabulary = Vocabulary.load(arrays, "coarse")
         self._quantiser = ProductQuantiser(self._vocabulary.words, arrays["pointers"], arrays["codebooks"])
-        self._settings, self._speeds = settings.local, settings.speeds
+        self._settings, self._speeds, self._staggered = settings.local, settings.speeds, settings.staggered
         self._orientations = [sift.NAMED[name] for name in settings.orientations]
 
     def fingerprint(self, chunk: Chunk) -> Fingerprints:
-        numbers = keyframes(chunk, self._settings.ref_fps, owned=True)
+        numbers = keyframes(chunk, self._settings.ref_fps)
         most, first_octave = self._settings.ref_points, 0 if self._settings.ref_fine else 1
         keypoints, _ = self._tracked(
             usift.extract(chunk.frames, numbers, most=most, first_octave=first_octave), numbers.step
@@ -77,12 +81,8 @@ class LocalDetector:
 
     def search(self, chunk: Chunk, windows: Sequence[Window], collection: Collection) -> Findings:
         settings = self._settings
-        numbers = keyframes(chunk, settings.query_fps, owned=False)
-        keypoints = usift.extract(chunk.frames, numbers, most=settings.query_points, windows=windows)
-        if settings.midway_points and numbers.step > 1:
-            midway = range(numbers.step // 2, numbers.stop, numbers.step)
-            keypoints += usift.extract(chunk.frames, midway, most=settings.midway_points, first_octave=1)
-        matches = self._match(*self._tracked(keypoints, numbers.step), collection)
+        keypoints = self._query_keypoints(chunk, windows)
+        matches = self._match(*self._tracked(keypoints, FPS // settings.query_fps), collection)
         peaks = vote(
             matches.groups,
             matches.query_times,
@@ -90,11 +90,22 @@ class LocalDetector:
             matches.votes,
             bin_seconds=1 / settings.ref_fps,
             top=settings.hypotheses,
-            per_ref=4,
+            per_ref=_PEAKS_PER_REF,
             speeds=self._speeds,
         )
         reranked = (self._rerank(peak, matches, chunk.steps) for peak in peaks)
         return Findings(shortlist(list(filter(None, reranked)), settings.candidates), shows_something(chunk))
+
+    def _query_keypoints(self, chunk: Chunk, windows: Sequence[Window]) -> usift.Keypoints:
+        settings, frames = self._settings, chunk.frames
+        numbers = query_keyframes(chunk, settings.query_fps, settings.ref_fps, staggered=self._staggered)
+        choice = QueryChoice(frames, windows, settings.favour_motion, set(numbers[refreshes(numbers)]))
+        keypoints = usift.extract(frames, numbers.tolist(), most=settings.query_points, priority=choice)
+        between = numbers[:, None] + np.rint(_BETWEEN * (FPS // settings.query_fps)).astype(int)
+        midway = np.setdiff1d(between[between < len(frames)], numbers).tolist()
+        if most := settings.midway_points:
+            keypoints += usift.extract(frames, midway, most=most, first_octave=1, priority=choice)
+        return keypoints
 
     def _tracked(self, keypoints: usift.Keypoints, step: int) -> tuple[usift.Keypoints, np.ndarray]:
         tracks, new = track(keypoints, step)
@@ -118,20 +129,17 @@ class LocalDetector:
             project(np.linalg.inv(sift.ORIENTATIONS[o]), keypoints.points[:, :2]) for o in self._orientations
         ]
         place = hits.payload[:, PARTS:]
-        nearness = votes = np.ones(len(distances))
+        groups, frames = hits.refs * len(self._orientations) + turn, keypoints.frames[keypoint]
+        query = np.column_stack([np.concatenate(undone)[hits.rows], keypoints.points[keypoint, 2]])
+        ref = np.column_stack([place[:, :2] / 255, np.exp2(place[:, 2] / -_SCALE_STEPS)])
+        worth = votes = np.ones(len(distances))
         if settings.weighted:
-            nearness = np.exp(-((distances / _WEIGHT_WIDTH) ** 2))
-            votes = nearness / np.sqrt(np.bincount(hits.rows)[hits.rows])
-        return _Matches(
-            hits.refs * len(self._orientations) + turn,
-            tracks[keypoint],
-            keypoints.frames[keypoint] / FPS,
-            hits.ticks / TICKS,
-            np.column_stack([np.concatenate(undone)[hits.rows], keypoints.points[keypoint, 2]]),
-            np.column_stack([place[:, :2] / 255, np.exp2(place[:, 2] / -_SCALE_STEPS)]),
-            nearness,
-            votes,
-        )
+            near = weighing.nearness(distances)
+            worth = weighing.distinctiveness(hits.rows, hits.refs, near)
+            pairs = np.column_stack([hits.ticks // (TICKS // FPS), frames, groups])
+            support = weighing.support(pairs, query, ref, worth).clip(0, _MOST_SUPPORT)
+            votes = near * (1 + _SUPPORT_GAIN * support) / np.sqrt(np.bincount(hits.rows)[hits.rows])
+        return _Matches(groups, tracks[keypoint], frames / FPS, hits.ticks / TICKS, query, ref, worth, votes)
 
     def _rerank(self, peak: Peak, matches: _Matches, steps: int) -> Candidate | None:
         rows = peak.members
@@ -139,7 +147,7 @@ class LocalDetector:
             return None
         ties = (*matches.ref_points[rows].T, matches.ref_times[rows], matches.query_times[rows])
         rows = rows[np.lexsort((*ties, matches.tracks[rows], -matches.votes[rows]))]
-        query, ref, weights = matches.query_points[rows], matches.ref_points[rows], matches.nearness[rows]
+        query, ref, weights = matches.query_points[rows], matches.ref_points[rows], matches.worth[rows]
         geometry, inliers = ransac.fit(query, ref, weights, most=_MOST_MATCHES)
         rows = rows[inliers]
         tracks, first, which, repeats = np.unique(
@@ -147,7 +155,7 @@ class LocalDetector:
         )
         if len(tracks) < _LEAST_INLIERS:
             return None
-        worth = matches.nearness[rows[first]] * repeats ** _BURST_POWER[self._settings.burstiness]
+        worth = matches.worth[rows[first]] * repeats ** _BURST_POWER[self._settings.burstiness]
         ref_number, turn = divmod(peak.ref, len(self._orientations))
         orientation, times = sift.ORIENTATIONS[self._orientations[turn]], matches.query_times[rows]
         scores = frame_scores(

@@ -1,14 +1,14 @@
 """Upright SIFT (Uchida et al., section 3.1): OpenCV blurs, and kernels for extrema and descriptors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
-from cbcd.core.chunk import Window
-from cbcd.core.geometry import project
 from cbcd.core.kernels import kernel
+from cbcd.detectors.local.choosing import by_strength
 from cbcd.detectors.sift import LENGTH, split_gradients, to_bytes
 
 _LAYERS = 3
@@ -23,8 +23,6 @@ _CELL = 3.0
 """A descriptor cell's side, in keypoint scales."""
 _GRID = 16
 """Gradient samples along each side of a descriptor."""
-_REGIONS = 3
-"""Strength is judged partly against the keypoint's region, of 3 by 3, so that a caption can't take all."""
 
 _SIGMAS = _SIGMA * 2 ** (np.arange(_LAYERS + 3) / _LAYERS)
 
@@ -69,20 +67,13 @@ def extract(
     *,
     most: int,
     first_octave: int = 0,
-    windows: Sequence[Window] = (),
+    priority: Callable[[int, np.ndarray], np.ndarray] = by_strength,
 ) -> Keypoints:
-    """The ``most`` strongest keypoints of each of the grey ``frames[numbers]``.
+    """The ``most`` keypoints of each of the grey ``frames[numbers]`` that have the highest ``priority``.
 
-    With ``first_octave`` 1, frames are halved first, which leaves out the finest keypoints. Keypoints in
-    ``windows`` count for more, the smaller the window.
+    With ``first_octave`` 1, frames are halved first, which leaves out the finest keypoints.
     """
-    boxes = np.array([np.sort(project(window.geometry), axis=0)[[0, -1]] for window in windows]).reshape(
-        -1, 4
-    )
-    found = [
-        _extract_one(frames[number], most, first_octave, boxes[[w.first <= number < w.last for w in windows]])
-        for number in numbers
-    ]
+    found = [_extract_one(frames[n], most, first_octave, partial(priority, n)) for n in numbers]
     return Keypoints(
         np.repeat(np.array(numbers, np.int32), [len(points) for points, _ in found]),
         np.concatenate([np.empty((0, 3), np.float32), *(points for points, _ in found)]),
@@ -91,14 +82,13 @@ def extract(
 
 
 def _extract_one(
-    frame: np.ndarray, most: int, first_octave: int, boxes: np.ndarray
+    frame: np.ndarray, most: int, first_octave: int, priority: Callable[[np.ndarray], np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     octaves = _scale_space(frame, first_octave)
     extrema = [_extrema(levels) for levels in octaves]
-    # Coarse keypoints survive shrinking and compression, so they count for more.
     rows = np.concatenate([np.empty((0, 4), np.float32), *extrema])
     octave = np.repeat(np.arange(len(octaves)), [len(found) for found in extrema])
-    chosen = np.sort(np.argsort(-_priority(rows, boxes), kind="stable")[:most])
+    chosen = np.sort(np.argsort(-priority(rows), kind="stable")[:most])
     rows, ends = rows[chosen], np.searchsorted(octave[chosen], np.arange(len(octaves) + 1))
     histograms = np.zeros((len(rows), LENGTH), np.float32)
     for levels, first, last in zip(octaves, ends, ends[1:], strict=False):
@@ -127,25 +117,6 @@ def _scale_space(frame: np.ndarray, first_octave: int) -> list[np.ndarray]:
 def _halve(image: np.ndarray) -> np.ndarray:
     """Centred, unlike taking every other pixel, so that a mirrored frame gives mirrored keypoints."""
     return cv2.resize(image, (max(1, image.shape[1] // 2), max(1, image.shape[0] // 2)))
-
-
-@kernel("f4[:,:] f8[:,:]")
-def _priority(rows: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    strongest = np.zeros((_REGIONS, _REGIONS), np.float32)
-    priority = np.empty(len(rows), np.float32)
-    for row in range(len(rows)):
-        y, x = int(rows[row, 1] * _REGIONS), int(rows[row, 0] * _REGIONS)
-        strongest[y, x] = max(strongest[y, x], rows[row, 3])
-    for row in range(len(rows)):
-        y, x = int(rows[row, 1] * _REGIONS), int(rows[row, 0] * _REGIONS)
-        priority[row] = rows[row, 3] * np.sqrt(rows[row, 2] / strongest[y, x])
-        smallest = 1.0
-        for at in range(len(boxes)):
-            left, top, right, bottom = boxes[at, 0], boxes[at, 1], boxes[at, 2], boxes[at, 3]
-            if left < rows[row, 0] < right and top < rows[row, 1] < bottom:
-                smallest = min(smallest, (right - left) * (bottom - top))
-        priority[row] /= np.sqrt(smallest)
-    return priority
 
 
 @kernel("f4[:,:,:]")
