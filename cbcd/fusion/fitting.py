@@ -29,6 +29,8 @@ _ALIGNING_GAIN = 0.03
 _NUDGES = np.arange(-2 * PHASES, 2 * PHASES + 1) / PHASES
 _NUDGE_GAINS = 0.15 * np.minimum(_NUDGES**2, 1)
 """Frames by which a line is moved, and the fall in its log misfit that this must bring."""
+_EXACT_GAIN = 0.2
+"""The same for going back to the probe's line."""
 _WHOLE_MATCH, _WHOLE_SLACK = 0.5, 0.01
 """Start to start wins if it is that similar, and within that of the best line."""
 _VOTED_SLACK, _ANCHOR_SLACK = 1.04, 1.08
@@ -67,7 +69,7 @@ class Fitter:
                     break
         return None if best is first else best
 
-    def settled(self, found: Probe, anchors: Sequence[Line]) -> tuple[Probe, Similarities]:
+    def settled(self, found: Probe, anchors: Sequence[Line], probed: Probe) -> tuple[Probe, Similarities]:
         """On the best line of all, with what it was chosen from. An anchor (the sound's) wins a near tie."""
         matrix = self._compare(found, NEAR + 1)
         line = matrix.best_line(found.line, NEAR)
@@ -82,7 +84,12 @@ class Fitter:
         options = (
             [found] if np.array_equal(plain, found.geometry) else [found, replace(found, geometry=plain)]
         )
-        _, line, found = min(((*self._nudged(each, line), each) for each in options), key=lambda o: o[0])
+        misfit, line, found = min(((*self._nudged(each, line), each) for each in options), key=lambda o: o[0])
+        # In fast motion, the matrix may lack the frames that fit, which the probe has met.
+        middle = self.likely.mean() / FPS
+        if abs(probed.line.at(middle) - line.at(middle)) > 1 / FPS / PHASES:
+            rival, exact = self._nudged(probed, probed.line)
+            found, line = (probed, exact) if rival < misfit - _EXACT_GAIN else (found, line)
         if abs(len(self.frames) / FPS - self.ref.seconds) < PERIOD / 2:
             # Most likely all of it. Little motion, or few thumbnails, can make another line seem better.
             whole, best = (self._usual_similarity(found, each) for each in (Line(0.0), line))

@@ -10,7 +10,7 @@ from cbcd.core.geometry import project
 from cbcd.fusion import changes
 from cbcd.fusion.action import action_evidence, camera_evidence, take_steps
 from cbcd.fusion.alignment import local_agreement, products, trust
-from cbcd.fusion.textures import blur_matrix, filtered, is_flat
+from cbcd.fusion.textures import blur_matrix, filtered, is_flat, paired
 from cbcd.fusion.thumbnails import SIDE
 from cbcd.fusion.tracing import PictureTrace
 from cbcd.fusion.zones import Zones, find_zones
@@ -21,6 +21,8 @@ _NOISE = 0.002
 _AGREES = 0.55
 _STRAY = 2.0
 """An end pair with this many times the usual misfit is in a dissolve or beyond the copy, and is left out."""
+_EXACT, _INEXACT, _DISTINCT, _LEAST_EXACT = 0.92, 0.1, 0.6, 3
+"""Similarities: of an exact pair, by which most must fall short, and under which two pictures differ."""
 _LEAST_DETAIL, _LEAST_CHANGE = 0.15, 3.0
 """Less of the view than that, with no more change, is a mark on a blank screen, which any video may show."""
 _OUTWARDNESS = np.abs(np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]).max(0)
@@ -34,6 +36,7 @@ def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]
     misfits = 1.03 - trace.similarities[pairs]
     strays = misfits[[0, -1]] > _STRAY * np.median(misfits)
     pairs = pairs[int(strays[0]) : len(pairs) - int(strays[1])]
+    pairs = _exact_pairs(trace, pairs)
     query, ref, mask = trace.query[pairs], trace.ref[pairs], trace.mask
     looks, inner = products(query, ref) * mask, [changes.inner_change(side * mask) for side in (query, ref)]
     measured = _parts(looks, "") | changes.change_by_place(inner[0], inner[1], local_agreement(looks), mask)
@@ -66,6 +69,19 @@ def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]
         **action_evidence(steps, zones.shown * changes.live_mask(change)),
     }
     return {name: float(value) for name, value in measured.items()}
+
+
+def _exact_pairs(trace: PictureTrace, pairs: np.ndarray) -> np.ndarray:
+    """Only the pairs that are as good as identical, if they show several distinct pictures and most are not.
+
+    A change of frame rate drops frames, and in fast motion their neighbours look like another take.
+    """
+    fits = trace.similarities[pairs]
+    exact = pairs[fits > _EXACT]
+    if len(exact) < _LEAST_EXACT or np.median(fits) > _EXACT - _INEXACT:
+        return pairs
+    steps = paired(trace.ref[exact[1:]], trace.ref[exact[:-1]], trace.trusted)
+    return exact if np.count_nonzero(steps < _DISTINCT) + 1 >= _LEAST_EXACT else pairs
 
 
 def _placing(trace: PictureTrace) -> dict[str, float]:

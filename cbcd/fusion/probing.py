@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from cbcd.core.timeline import PHASES, Line
+from cbcd.core.timeline import FPS, PHASES, Line
 from cbcd.fusion.alignment import align, trust
 from cbcd.fusion.lines import pairs_on
 from cbcd.fusion.textures import LEAST_VISIBLE, QueryFrames, RefTextures, paired, similarity, visible
-from cbcd.fusion.thumbnails import STRIDE
+from cbcd.fusion.thumbnails import PERIOD, STRIDE
 
 _PROBES = 3
 _HOPELESS, _UNLIKELY = 0.25, 0.66
@@ -78,7 +78,9 @@ def probe(
         fits = paired(query, fine, trust(query, fine, mask))
         level = float(fits.max() + fits.mean()) / 2
         good = numbers[fits >= min(fits.max() / 2, fits.max())]
-        return Probe(geometry, content, line, good, level, frames.mask)
+        best = fits.argmax()
+        exact = Line(float(thumbs[best] * PERIOD - line.speed * moments[best] / FPS), line.speed)
+        return Probe(geometry, content, exact, good, level, frames.mask)
 
     fine, effort = ref.textures(thumbs), 5 if votes > _PROMISING else 2
     moved = align(frames, geometry, moments, ref.textures(thumbs, coarse=True), coarse=True, steps=effort)

@@ -21,6 +21,8 @@ _MOST_FRAMES = 120
 _SAME_LINE, _SAME_GEOMETRY = 0.1, 0.02
 _GOOD = 0.6
 """Pairs over this share of the best similarity are in the copy."""
+_REACH, _RELATED = 5, 0.3
+"""So may those be that are that many pairs from one, and that similar: fast motion, a frame off."""
 _NEIGHBOURS = ((1 / PHASES, 0.93, 0.03), (2 / PHASES, 0.8, 0.05), (1, 0.8, 0.05))
 """How far beside its frame a pair looks, under which share of the best similarity, and the gain it needs."""
 _LOOK_EVERY = 5
@@ -74,13 +76,13 @@ def trace(
 ) -> PictureTrace | None:
     """Fits the probe to frames that the ``known`` traces don't explain as well; None if it repeats one."""
     fitter = Fitter(frames, ref, _likely_frames(frames, ref, found, known))
-    found = fitter.near(found)
+    probed, found = found, fitter.near(found)
     if not _repeats(known, found, fitter.likely) and (slid := fitter.slid(found)):
         fitter = Fitter(frames, ref, _likely_frames(frames, ref, slid, known))
         found = fitter.realigned(slid, slid.line)
     if _repeats(known, found, fitter.likely):
         return None
-    found, matrix = fitter.settled(found, anchors)
+    found, matrix = fitter.settled(found, anchors, probed)
     found = replace(found, shown=visible)  # A viewport helps to fit, but all that is in view is evidence.
     line, mask = found.line, found.mask
     thumbs, numbers = pairs_on(line, len(frames), ref.count)
@@ -113,6 +115,7 @@ def _partners(
     good = fits >= min(_GOOD * fits.max(), fits.max())
     mask = trust(query[good], ref[good], mask)
     fits, beside = paired(query, ref, mask), np.convolve(good, np.ones(3))[1:-1] > 0
+    beside |= (np.convolve(good, np.ones(2 * _REACH + 1))[_REACH:-_REACH] > 0) & (fits > _RELATED)
     # After a dropped frame, or a change of frame rate in fast motion, a neighbour may be the better partner.
     for (apart, share, gain), sign in product(_NEIGHBOURS, (-1, 1)):
         weak = np.flatnonzero(beside & (fits < share * fits.max()))
@@ -135,6 +138,13 @@ def _likely_frames(
     values = similarity(frames.textures(found.geometry, coarse), ref.textures(thumbs), found.mask)
     drift = NEAR + np.abs(coarse - found.frames.mean())[:, None] / FPS * DRIFT
     best = np.where(np.abs(thumbs * PERIOD - found.line.at(coarse / FPS)[:, None]) < drift, values, 0).max(1)
+    if (
+        np.quantile(best, 0.9) < found.similarity - 0.1
+    ):  # In fast motion, only the very frames on the line look alike.
+        on_line = thumbs[np.abs(frames_at(found.line, thumbs) - coarse[:, None]).argmin(1)]
+        ours = frames.textures(found.geometry, frames_at(found.line, on_line))
+        near = np.abs(frames_at(found.line, on_line) - coarse) <= _LOOK_EVERY / 2
+        best = np.maximum(best, near * paired(ours, ref.textures(on_line), found.mask))
     good = best > max(_LEAST_LIKELY, _LIKELY_SHARE * min(found.similarity, best.max()))
     # The frames that stand to gain about as much as the probe's own: the rest belong to other pieces.
     gains = best - explained(known, coarse, whole=True)
