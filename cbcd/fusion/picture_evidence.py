@@ -25,6 +25,8 @@ _EXACT, _INEXACT, _DISTINCT, _LEAST_EXACT = 0.92, 0.1, 0.6, 3
 """Similarities: of an exact pair, by which most must fall short, and under which two pictures differ."""
 _LEAST_DETAIL, _LEAST_CHANGE = 0.15, 3.0
 """Less of the view than that, with no more change, is a mark on a blank screen, which any video may show."""
+_LEAST_SIZE = 0.06
+"""Of the query's frame. Among so many smaller places, one has the few edges of any plain still."""
 _OUTWARDNESS = np.abs(np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]).max(0)
 
 
@@ -40,10 +42,9 @@ def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]
     query, ref, mask = trace.query[pairs], trace.ref[pairs], trace.mask
     looks, inner = products(query, ref) * mask, [changes.inner_change(side * mask) for side in (query, ref)]
     measured = _parts(looks, "") | changes.change_by_place(inner[0], inner[1], local_agreement(looks), mask)
-    if (
-        measured["agreeing_detail"] < _LEAST_DETAIL * mask.mean()
-        and measured["shared_change"] < _LEAST_CHANGE
-    ):
+    measured |= _placing(trace)
+    slight = measured["agreeing_detail"] < _LEAST_DETAIL * mask.mean() or measured["size"] < _LEAST_SIZE
+    if slight and measured["shared_change"] < _LEAST_CHANGE:
         return {}
 
     zones, means = find_zones(looks, mask), (query.mean(0, keepdims=True), ref.mean(0, keepdims=True))
@@ -60,7 +61,6 @@ def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]
         "unevenness": trace.similarities[pairs].std(),
         "detail_spread": changes.spread(looks[2]),
         "ref_change_spread": changes.spread(change[2] * mask),
-        **_placing(trace),
         **_parts(looks * zones.clear, "clear_"),
         **_by_fineness(np.concatenate(means), zones.clear),
         **_by_zone(compared, zones),

@@ -8,6 +8,7 @@ from cbcd import Index
 from cbcd.core.geometry import project
 from cbcd.core.timeline import FPS, SAMPLE_RATE
 from cbcd.edits.sound import change_speed
+from cbcd.media.read import read_clip
 from cbcd.media.write import write_video
 from cbcd.training import twins
 from tests.accuracy.bench import SIZE, Bench, Video, assert_rows
@@ -214,3 +215,14 @@ def test_a_reference_that_is_part_of_the_querys_shot_is_one_row_at_its_own_speed
     copies = Bench({"part": shot.cut(start, stop)}).copies(shot)
     assert_rows(copies, [("part", start, stop, 0)])
     assert copies[0].speed == 1
+
+
+@pytest.mark.parametrize("first", [169, 170, 171])
+def test_a_very_fast_pan_is_found_after_a_change_of_frame_rate(shared, tmp_path, first):
+    """Only its very frames match, and from 30 to 25 a second, some of those are dropped."""
+    path = shared / "footage" / "reference" / "drill_239.mp4"
+    frames = read_clip(path, fps=30, side=SIZE[0], sample_rate=SAMPLE_RATE).frames
+    kept = np.arange(200) * 1.21 + first
+    write_video(tmp_path / "query.mp4", frames[kept.astype(int)], None, fps=25)
+    copies = Bench({"pan": path}).copies(tmp_path / "query.mp4")
+    assert_rows(copies, [("pan", 0, 8, first / 30)], tolerance=0.45)

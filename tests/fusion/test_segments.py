@@ -3,7 +3,7 @@ from itertools import groupby, product
 import numpy as np
 import pytest
 
-from cbcd.fusion.segments import best_runs, best_segment
+from cbcd.fusion.segments import best_runs, best_segment, without_detours
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -30,3 +30,25 @@ def test_runs_gain_as_much_as_the_best_of_all_assignments(seed):
 
     found = sum(gains[row, first:last].sum() - cost for row, first, last in best_runs(gains, cost))
     assert found == pytest.approx(max(map(total, product((-1, 0, 1), repeat=7))))
+
+
+@pytest.mark.parametrize(
+    ("steps", "gain_there", "expected"),
+    [
+        (10, 1.5, [(0, 0, 60)]),
+        (10, 0.5, [(1, 0, 10), (0, 10, 60)]),  # The first row doesn't fit there.
+        (20, 1.5, [(1, 0, 20), (0, 20, 60)]),  # The second is better for too long.
+    ],
+)
+def test_a_short_run_goes_to_a_neighbour_that_fits_nearly_as_well(steps, gain_there, expected):
+    gains = np.array([np.full(60, 2.0), np.full(60, -0.25)])
+    gains[:, :steps] = [[gain_there], [2]]
+    runs = best_runs(gains, 2.5)
+    assert len(runs) == 2
+    assert without_detours(runs, gains, 8) == expected
+
+
+def test_runs_with_other_footage_between_them_stay_apart():
+    gains = np.ones((1, 60))
+    gains[:, 20:28] = -1
+    assert without_detours(best_runs(gains, 2.5), gains, 8) == [(0, 0, 20), (0, 28, 60)]
