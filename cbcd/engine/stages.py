@@ -17,7 +17,7 @@ from cbcd.detectors import Detector
 from cbcd.detectors.windows import find_windows
 from cbcd.engine.worker import heartbeat
 from cbcd.fusion.consensus import Group, agree
-from cbcd.fusion.matches import localise, to_match, votes_for, with_rivals
+from cbcd.fusion.matches import localise, to_match, votes_for
 from cbcd.fusion.verification import Verified, Verifier
 
 _CROWDED = 5
@@ -92,7 +92,7 @@ def _search_once(
         else:
             pieces = [(group.ref, localise(group, settings.fusion), group.votes) for group in groups]
         matches = (to_match(piece, votes, ref, collection, chunk) for ref, piece, votes in pieces)
-        fresh = with_rivals([match for match in matches if match.query_end > match.query_start])
+        fresh = [match for match in matches if match.query_end > match.query_start]
         again = {match.ref_id for match in fresh}
         result.matches = [match for match in result.matches if match.ref_id not in again] + fresh
         result.verified |= {ref: v for ref, v in verified.items() if v.pieces or ref not in result.verified}

@@ -26,8 +26,6 @@ _ALIKE = 0.75
 """Lookalikes agree no better than this in their worst part; beyond it, a detailed picture is the same one."""
 _MOST_VOTES = 300.0
 """More votes than this say no more."""
-_MOST_RIVALS = 4
-"""Nor do more rivals, which may be the episodes that share an intro."""
 
 
 def _sharp(correlation: float) -> float:
@@ -75,7 +73,6 @@ FEATURES: dict[Kind, dict[str, Callable[[float], float]]] = {
         "pan": _floored(0.2),
         "wander": _floored(0.05),
         "margin": _floored(0.03),
-        "rivals": lambda count: log(1 + min(count, _MOST_RIVALS)),
     },
     "sound": {"nats": _floored(1)},
     "codes": {"code_score": _floored(1)},

@@ -17,8 +17,6 @@ from cbcd.fusion.pieces import Piece
 from cbcd.fusion.segments import best_segment
 
 _SAME_LINE = 1.0
-_RIVAL_SLACK = 0.12
-"""A picture that is no more than this less similar than another is its rival."""
 
 
 def localise(group: Group, settings: FusionSettings) -> Piece:
@@ -67,23 +65,3 @@ def to_match(piece: Piece, votes: dict[str, float], ref: int, collection: Collec
     mirrored, rotation = orientation(piece.geometry, chunk.frames.shape[2] / chunk.frames.shape[1])
     region = tuple(np.round(project(piece.geometry), 3).ravel().tolist())
     return replace(match, mirrored=mirrored, rotation=rotation, region=region)
-
-
-def with_rivals(matches: Sequence[Match]) -> list[Match]:
-    """Each compared picture with the number of other references that look about as alike in its seconds.
-
-    They show that its setting recurs, so that the query may well be yet another take.
-    """
-    seen = [match for match in matches if "similarity" in match.evidence]
-    starts, stops, fits = np.reshape(
-        [(match.query_start, match.query_end, match.evidence["similarity"]) for match in seen], (-1, 3)
-    ).T
-    refs = np.array([match.ref_id for match in seen])
-
-    def counted(match: Match) -> Match:
-        shared = np.minimum(stops, match.query_end) - np.maximum(starts, match.query_start)
-        alike = fits > match.evidence["similarity"] - _RIVAL_SLACK
-        rivals = set(refs[alike & (2 * shared > match.query_end - match.query_start)]) - {match.ref_id}
-        return replace(match, evidence=match.evidence | {"rivals": float(len(rivals))})
-
-    return [counted(match) if "similarity" in match.evidence else match for match in matches]

@@ -19,7 +19,7 @@ CREDIBLE, UNLIKELY = -1.0, -3.0
 """Log-odds from which a match adds to a copy's extent; and to its confidence and what was copied."""
 _SURE, _EXPLAINED_SHARE, _MOST_EXPLAINED = 6.0, 0.25, 4.0
 """A match under those odds loses that share of a surer rival's lead, and at most that much."""
-_LIVELY, _LESS_LIVELY = 0.8, 0.2
+_LIVELY, _LESS_LIVELY = 0.8, 0.12
 """A copy whose change agrees that well shows that the reference moves. Other moments fall that far short."""
 _DRIFT = 1.0
 """Seconds of leeway for a slow shot, in which a geometry a little off makes up for a line that is."""

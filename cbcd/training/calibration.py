@@ -36,7 +36,6 @@ def fit_calibration(examples: Sequence[Example], present: Arrays | None) -> dict
         fitted = _fit(
             np.array([features(e.match, profile, FEATURES[kind]) for e in own]),
             truth,
-            np.array([example.weight for example in own]),
             networks=kind == "picture",
         )
         fitted["features"] = np.array(list(FEATURES[kind]))
@@ -45,13 +44,11 @@ def fit_calibration(examples: Sequence[Example], present: Arrays | None) -> dict
     return arrays
 
 
-def _fit(
-    values: np.ndarray, truth: np.ndarray, counts: np.ndarray, *, networks: bool
-) -> dict[str, np.ndarray]:
+def _fit(values: np.ndarray, truth: np.ndarray, *, networks: bool) -> dict[str, np.ndarray]:
     """The arrays that `log_odds` reads, with the standardising of the features folded in."""
     scaler, share = StandardScaler().fit(values), _LINEAR_SHARE if networks else 1.0
     values = scaler.transform(values)
-    linear = LogisticRegression(C=0.3 if networks else 100, max_iter=1000).fit(values, truth, counts)
+    linear = LogisticRegression(C=0.3 if networks else 100, max_iter=1000).fit(values, truth)
     weights, bias = share * linear.coef_[0] / scaler.scale_, share * linear.intercept_[0]
     hidden, hidden_bias, output = np.empty((len(weights), 0)), np.empty(0), np.empty(0)
     for seed in range(_NETWORKS if networks else 0):
@@ -59,7 +56,7 @@ def _fit(
         with warnings.catch_warnings(
             action="ignore", category=ConvergenceWarning
         ):  # Stopping early is meant.
-            network.fit(values, truth, counts)
+            network.fit(values, truth)
         hidden = np.hstack([hidden, network.coefs_[0] / scaler.scale_[:, None]])
         hidden_bias = np.append(hidden_bias, network.intercepts_[0])
         output = np.append(output, network.coefs_[1] * (1 - share) / _NETWORKS)

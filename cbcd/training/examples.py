@@ -95,8 +95,6 @@ _TWIN_ROUNDS = {"hard": 5, "trecvid": 16}
 """The families that twins go through, and for how many pairs each of its edits is used once."""
 _NEARLY_PLAIN = Design("each", 1, ["T5"], ["A1"], ["copy"])
 """Each first twin whole, in other tones: what the unedited second twins are the false counterpart of."""
-_REAL_WEIGHT, _TWIN_WEIGHT = 2.0, 0.4
-"""Of false pictures. Twins are made to be mistaken, and are far more common here than among real queries."""
 _CONFUSED, _DETAILED = 8, 0.4
 _REPEATED = {"change": 0.8, "worst_part": 0.8, "visible": 0.8}
 """A "false" match beyond all of these shows footage that a video repeats, or that two files really share."""
@@ -108,7 +106,6 @@ _IDENTICAL = {"worst_part": 0.85}
 class Example:
     match: Match
     is_copy: bool
-    weight: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -133,11 +130,10 @@ class Gatherer:
                 if round_.design.family == "each":  # Without its own reference, lookalikes come forward.
                     queries = [replace(q, hidden=frozenset(c.ref_id for c in truth[q.id])) for q in queries]
                 examples += _search(index, queries, truth, round_.searches)
-        examples = _weighed(_without_doubts(examples, _refs_beyond(examples, _REPEATED)), _REAL_WEIGHT)
+        examples = _without_doubts(examples, _refs_beyond(examples, _REPEATED))
         for number, kind in enumerate(TWINS, len(ROUNDS)):
             progress(number, len(ROUNDS) + len(TWINS))
-            found = self._from_twins(kind, [source for source in sources if source.has_picture])
-            examples += _weighed(found, _TWIN_WEIGHT)
+            examples += self._from_twins(kind, [source for source in sources if source.has_picture])
         return examples
 
     def _from_twins(self, kind: Twins, sources: Sequence[Source]) -> list[Example]:
@@ -209,11 +205,6 @@ def _refs_beyond(examples: Sequence[Example], limits: Mapping[str, float]) -> se
 
 def _without_doubts(examples: Sequence[Example], doubtful: set[str]) -> list[Example]:
     return [example for example in examples if example.is_copy or example.match.ref_id not in doubtful]
-
-
-def _weighed(examples: Sequence[Example], weight: float) -> list[Example]:
-    """With that weight for the false pictures."""
-    return [e if e.is_copy or kind_of(e.match) != "picture" else replace(e, weight=weight) for e in examples]
 
 
 def _most_confused(examples: Sequence[Example]) -> set[str]:
