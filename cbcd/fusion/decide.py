@@ -28,8 +28,8 @@ _LONG_GAP, _GAP_SHARE = 5.0, 0.25
 """A lapse may be that long if it is no more than that share of the copy."""
 _SOUND_GAP = 12.0
 """Sound alone lapses for longer, in pauses and under speech."""
-_LEAST_REPEAT, _REPEAT_SLACK = 2.0, 3.0
-"""A second place in the reference with those log-odds, and within that of the best, is a repeat of it."""
+_LEAST_REPEAT, _REPEAT_SLACK, _REPEAT_SHARE = 2.0, 3.0, 0.7
+"""A repeat of the best place in a reference has those log-odds, within that of its, for that share of it."""
 _SHORTEST = 0.3
 _SOUND_TRIM = 0.5
 """Seconds by which sound may overrun the picture's boundary without moving it: a cut is more exact."""
@@ -133,9 +133,9 @@ def _is_repeat(claim: _Claim, best: _Claim) -> bool:
     """Whether the claim is nearly as sure as the best, of nearly all of it, and no sound tells them apart."""
     shared = min(claim.stop, best.stop) - max(claim.start, best.start)
     return (
-        shared > 0.7 * (best.stop - best.start)
+        shared > _REPEAT_SHARE * (best.stop - best.start)
         and _odds(claim) >= max(_LEAST_REPEAT, _odds(best) - _REPEAT_SLACK)
-        and all(match.region for odds, match in best.parts if odds >= CREDIBLE)
+        and all(match.region for odds, match in best.parts + claim.parts if odds >= CREDIBLE)
     )
 
 

@@ -26,6 +26,8 @@ _REACH, _RELATED = 5, 0.3
 _NEIGHBOURS = ((1 / PHASES, 0.93, 0.03), (2 / PHASES, 0.8, 0.05), (1, 0.8, 0.05))
 """How far beside its frame a pair looks, under which share of the best similarity, and the gain it needs."""
 _LOOK_EVERY = 5
+_FAST = 0.1
+"""If nearly all frames fall that far short of the probe, motion is fast, and only exact pairs look alike."""
 _LEAST_LIKELY, _LIKELY_SHARE, _LEAST_GAIN = FLOOR + 0.05, 0.55, 0.02
 """A likely frame is that similar, and that share of the probe; and beats the known traces by that much."""
 
@@ -138,13 +140,8 @@ def _likely_frames(
     values = similarity(frames.textures(found.geometry, coarse), ref.textures(thumbs), found.mask)
     drift = NEAR + np.abs(coarse - found.frames.mean())[:, None] / FPS * DRIFT
     best = np.where(np.abs(thumbs * PERIOD - found.line.at(coarse / FPS)[:, None]) < drift, values, 0).max(1)
-    if (
-        np.quantile(best, 0.9) < found.similarity - 0.1
-    ):  # In fast motion, only the very frames on the line look alike.
-        on_line = thumbs[np.abs(frames_at(found.line, thumbs) - coarse[:, None]).argmin(1)]
-        ours = frames.textures(found.geometry, frames_at(found.line, on_line))
-        near = np.abs(frames_at(found.line, on_line) - coarse) <= _LOOK_EVERY / 2
-        best = np.maximum(best, near * paired(ours, ref.textures(on_line), found.mask))
+    if np.quantile(best, 0.9) < found.similarity - _FAST:
+        best = np.maximum(best, _fits_on_line(frames, ref, found, coarse, thumbs))
     good = best > max(_LEAST_LIKELY, _LIKELY_SHARE * min(found.similarity, best.max()))
     # The frames that stand to gain about as much as the probe's own: the rest belong to other pieces.
     gains = best - explained(known, coarse, whole=True)
@@ -157,3 +154,13 @@ def _likely_frames(
     )
     # An odd stride meets the thumbnails at every phase.
     return numbers[:: len(numbers) // _MOST_FRAMES | 1]
+
+
+def _fits_on_line(
+    frames: QueryFrames, ref: RefTextures, found: Probe, numbers: np.ndarray, thumbs: np.ndarray
+) -> np.ndarray:
+    """For each frame, the similarity of the nearest pair on the probe's line; 0 if none is near."""
+    nearest = thumbs[np.abs(frames_at(found.line, thumbs) - numbers[:, None]).argmin(1)]
+    moments = frames_at(found.line, nearest)
+    fits = paired(frames.textures(found.geometry, moments), ref.textures(nearest), found.mask)
+    return fits * (np.abs(moments - numbers) <= _LOOK_EVERY / 2)

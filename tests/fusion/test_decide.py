@@ -106,3 +106,4 @@ def test_a_shot_that_the_reference_shows_twice_is_named_from_the_first_time_to_t
     first, second = picture(0, 4, 6, odds=8), picture(0, 4, 19, odds=9)
     assert rows(first, second) == [(0, 4, 6, 23, "picture")]
     assert rows(first, second, sound(0, 4, 6, odds=-0.5)) == [(0, 4, 6, 10, "both")]
+    assert rows(second, sound(0, 4, 6)) == [(0, 4, 19, 23, "picture")]
