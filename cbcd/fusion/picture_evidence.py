@@ -25,6 +25,8 @@ _EXACT, _INEXACT, _DISTINCT, _LEAST_EXACT = 0.92, 0.1, 0.6, 3
 """Similarities: of an exact pair, by which most must fall short, and under which two pictures differ."""
 _LEAST_DETAIL, _LEAST_CHANGE = 0.15, 3.0
 """Less of the view than that, with no more change, is a mark on a blank screen, which any video may show."""
+_FEW_PAIRS, _CLOSE = 3, 0.85
+"""So few pairs show too little change to go by, and must be that similar: chance reaches less."""
 _LEAST_SIZE = 0.06
 """Of the query's frame. Among so many smaller places, one has the few edges of any plain still."""
 _OUTWARDNESS = np.abs(np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]).max(0)
@@ -39,6 +41,8 @@ def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]
     strays = misfits[[0, -1]] > _STRAY * np.median(misfits)
     pairs = pairs[int(strays[0]) : len(pairs) - int(strays[1])]
     pairs = _exact_pairs(trace, pairs)
+    if len(pairs) <= _FEW_PAIRS and trace.similarities[pairs].mean() < _CLOSE:
+        return {}
     query, ref, mask = trace.query[pairs], trace.ref[pairs], trace.mask
     looks, inner = products(query, ref) * mask, [changes.inner_change(side * mask) for side in (query, ref)]
     measured = _parts(looks, "") | changes.change_by_place(inner[0], inner[1], local_agreement(looks), mask)
