@@ -74,7 +74,8 @@ def packets_from(container: InputContainer, bookmark: Bookmark, start: float, da
     if (first := _land(container, bookmark)) is None:
         raise MediaError("it changed while it was being read")
     for index, header in bookmark.headers.items():
-        container.streams[index].codec_context.extradata = header
+        if codec := container.streams[index].codec_context:
+            codec.extradata = header
     clock = copy.deepcopy(bookmark.clock)
     packets = chain([first], persist(container, playable_streams(container), damage))
     yield from run_up(((clock.place(packet), packet) for packet in packets), start - PREROLL)

@@ -7,6 +7,7 @@ import av
 from av import Packet
 from av.container import InputContainer
 from av.stream import Discard, Stream
+from av.video.stream import VideoStream
 
 from cbcd.core.errors import cause_of
 from cbcd.media.clock import BROADCAST, Clock, Leeway, origin
@@ -36,7 +37,7 @@ def demux(container: InputContainer, streams: list[Stream]) -> Iterator[Packet]:
         return
     for stream in container.streams:
         stream.discard = Discard.default if stream in streams else Discard.all
-    for packet in container.demux(streams):
+    for packet in container.demux(*streams):
         if packet.size:
             yield packet
         elif packet.pts is None and packet.dts is None and packet.pos is None:
@@ -105,7 +106,7 @@ def run_up(packets: Iterator[Timed], target: float) -> Iterator[Timed]:
         if time > target:
             held.append((time, packet))
             break
-        if packet.stream.type != "video":
+        if not isinstance(packet.stream, VideoStream):
             continue
         if packet.is_keyframe and (packet.pts or 0) * float(packet.time_base) <= target:
             held, size = [], 0

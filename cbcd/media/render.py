@@ -31,7 +31,7 @@ class Orientation:
         matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
         if matrix is None:
             return cls()
-        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
         if abs(b) > abs(a):
             return cls(True, -1 if b < 0 else 1, -1 if c < 0 else 1)
         return cls(False, -1 if d < 0 else 1, -1 if a < 0 else 1)

@@ -233,4 +233,4 @@ class _Connections:
 
 
 def _kind(stream: Stream) -> tuple[str, float]:
-    return stream.codec_context.name, float(stream.time_base or 1)
+    return stream.codec_context.name if stream.codec_context else "", float(stream.time_base or 1)

@@ -101,10 +101,13 @@ def bare_decode(paths: Iterable[Path]) -> float:
     began = time.process_time()
     for path in paths:
         with av.open(str(path)) as container:
-            streams = [*container.streams.video, *container.streams.audio]
+            streams: list[av.VideoStream | av.AudioStream] = [
+                *container.streams.video,
+                *container.streams.audio,
+            ]
             for stream in streams:
                 stream.codec_context.thread_count = 1
-            for packet in container.demux(streams):
+            for packet in container.demux(*streams):
                 packet.decode()
     return time.process_time() - began
 
