@@ -28,8 +28,6 @@ _LONG_GAP, _GAP_SHARE = 5.0, 0.25
 """A lapse may be that long if it is no more than that share of the copy."""
 _SOUND_GAP = 12.0
 """Sound alone lapses for longer, in pauses and under speech."""
-_LEAST_REPEAT, _REPEAT_SLACK, _REPEAT_SHARE = 2.0, 3.0, 0.7
-"""A repeat of the best place in a reference has those log-odds, within that of its, for that share of it."""
 _SHORTEST = 0.3
 _SOUND_TRIM = 0.5
 """Seconds by which sound may overrun the picture's boundary without moving it: a cut is more exact."""
@@ -38,15 +36,11 @@ _MOST_ODDS = 30.0
 
 @dataclass
 class _Claim:
-    """Matches on one line, strongest first, each with its log-odds; and the query seconds they cover.
-
-    ``repeats`` are the seconds from this line to others at which the reference shows the same.
-    """
+    """Matches on one line, strongest first, each with its log-odds; and the query seconds they cover."""
 
     start: float
     stop: float
     parts: Scored = field(default_factory=list)
-    repeats: list[float] = field(default_factory=list)
 
     def nearest(self, time: float) -> Match:
         """The part whose line to trust at that time. Sound is more exact than pictures."""
@@ -123,20 +117,7 @@ def _exclusive(claims: list[_Claim]) -> list[_Claim]:
         start, stop = max(rests, key=length, default=(0, 0))
         if stop - start >= max(_SHORTEST, (claim.stop - claim.start) / 2):
             kept.append(replace(claim, start=start, stop=stop))
-        elif rival := next((other for other in kept if _is_repeat(claim, other)), None):
-            middle = (claim.start + claim.stop) / 2
-            rival.repeats.append(claim.ref_time(middle) - rival.ref_time(middle))
     return kept
-
-
-def _is_repeat(claim: _Claim, best: _Claim) -> bool:
-    """Whether the claim is nearly as sure as the best, of nearly all of it, and no sound tells them apart."""
-    shared = min(claim.stop, best.stop) - max(claim.start, best.start)
-    return (
-        shared > _REPEAT_SHARE * (best.stop - best.start)
-        and _odds(claim) >= max(_LEAST_REPEAT, _odds(best) - _REPEAT_SLACK)
-        and all(match.region for odds, match in best.parts + claim.parts if odds >= CREDIBLE)
-    )
 
 
 def _to_copy(query_id: str, claim: _Claim) -> Copy:
@@ -152,7 +133,6 @@ def _to_copy(query_id: str, claim: _Claim) -> Copy:
         )
     # A still or repeated picture may come from anywhere in the stretch that shows it, so all that is named.
     earlier, later = min((leeway(match) for match in parts), key=sum)
-    earlier, later = -min([-earlier, *claim.repeats]), max([later, *claim.repeats])
     if max(earlier, later) < (stop - start) / 2:
         earlier = later = 0.0
     ref_start, ref_end = max(0.0, claim.ref_time(start) - earlier), claim.ref_time(stop) + later

@@ -9,11 +9,12 @@ from cbcd.core.geometry import snapped
 from cbcd.core.timeline import FPS, PHASES, Line
 from cbcd.fusion.alignment import align, trust
 from cbcd.fusion.lines import Similarities, frames_at, pairs_on
+from cbcd.fusion.motion import steadied
 from cbcd.fusion.probing import Probe
 from cbcd.fusion.textures import QueryFrames, RefTextures, paired, similarity
 from cbcd.fusion.thumbnails import PERIOD, STRIDE
 
-NEAR, _FAR = 3.0, 150.0
+NEAR, FAR = 3.0, 150.0
 """Seconds around a candidate's offset that are searched: always, and when the picture hardly changes."""
 DRIFT = 1 / 8
 """Seconds by which a candidate's line may stray for each second away from its votes."""
@@ -50,7 +51,7 @@ class Fitter:
     def near(self, found: Probe) -> Probe:
         """On the best line close to the probe's own."""
         reach = NEAR + np.ptp(self.likely) / FPS * DRIFT
-        return self.realigned(found, self._compare(found, reach).best_line(found.line, NEAR))
+        return self.realigned(found, self.compare(found, reach).best_line(found.line, NEAR))
 
     def slid(self, found: Probe) -> Probe | None:
         """Climbs in time and place together: while a camera moves, a wrong moment fits in a wrong place.
@@ -71,12 +72,12 @@ class Fitter:
 
     def settled(self, found: Probe, anchors: Sequence[Line], probed: Probe) -> tuple[Probe, Similarities]:
         """On the best line of all, with what it was chosen from. An anchor (the sound's) wins a near tie."""
-        matrix = self._compare(found, NEAR + 1)
+        matrix = self.compare(found, NEAR + 1)
         line = matrix.best_line(found.line, NEAR)
         calm = matrix.margin(line) < _CLEAR_MARGIN and matrix.likeness_elsewhere(line) > _CALM
         if calm and (anchors or found.similarity > _CLEAR_PROBE):
-            matrix = self._compare(found, _FAR)
-            far = matrix.best_line(line, min(_FAR, self.ref.seconds))
+            matrix = self.compare(found, FAR)
+            far = matrix.best_line(line, min(FAR, self.ref.seconds))
             slacks = {far: 1.0, line: _VOTED_SLACK} | dict.fromkeys(anchors, _ANCHOR_SLACK)
             line = min(slacks, key=lambda other: matrix.misfit(other) / slacks[other])
         # In a pan, a geometry a little off the whole frame makes up for a line a little off the truth.
@@ -112,13 +113,19 @@ class Fitter:
             geometry = geometry if aligned > plain + _ALIGNING_GAIN else whole
         return replace(found, geometry=geometry, content=self.ref.content(thumbs), line=line)
 
-    def _nudged(self, found: Probe, line: Line) -> tuple[float, Line]:
+    def nudged(self, found: Probe, line: Line, *, shaky: bool = False) -> Probe:
+        """The probe on the best line close to that one. If ``shaky``, a pair may be shifted as well."""
+        return replace(found, line=self._nudged(found, line, shaky=shaky)[1])
+
+    def _nudged(self, found: Probe, line: Line, *, shaky: bool = False) -> tuple[float, Line]:
         """The least log misfit within two frames of the line, and its line: a matrix blurs fast action."""
         thumbs, numbers = self._pairs(line, _NUDGED_PAIRS)
         if not len(thumbs):
             return 0.0, line
         ours = self.frames.textures(found.geometry, (numbers + _NUDGES[:, None]).ravel())
         theirs = np.tile(self.ref.textures(thumbs), (len(_NUDGES), 1, 1))
+        if shaky:
+            ours, _ = steadied(ours, theirs, found.mask)
         # On a log scale, the pairs that become exact outweigh those that belong to another piece.
         misfits = np.log(1.02 - paired(ours, theirs, found.mask)).reshape(len(_NUDGES), -1).mean(1)
         best = (misfits + _NUDGE_GAINS).argmin()
@@ -153,7 +160,7 @@ class Fitter:
         fits = paired(ours, self.ref.textures(thumbs), found.mask)
         return float(np.quantile(fits, 0.2))
 
-    def _compare(self, found: Probe, reach: float) -> Similarities:
+    def compare(self, found: Probe, reach: float) -> Similarities:
         """Likeness, raised where pictures also change alike: two takes of a scene differ only in that."""
         thumbs, mask = thumbs_near(self.ref, found.line, self.likely, reach), found.mask
         query, theirs = self.frames.textures(found.geometry, self.likely), self.ref.textures(thumbs)

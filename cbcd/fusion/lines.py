@@ -19,7 +19,9 @@ _SPEED_GAIN, _SHORT_SPEED_GAIN = 0.05, 0.5
 """Another speed than 1 must remove this share of what dissimilarity is left, and that over the seconds."""
 _AS_GOOD, _ROUNDING = 1.022, 0.003
 """Misfits within that ratio, and that much more, can't be told apart."""
-_ELSEWHERE = 1.2
+_STILL, _AS_GOOD_STILL = 0.03, 1.1
+"""Under that margin the ratio is this one: a geometry a little off outweighs what little changes."""
+ELSEWHERE = 1.2
 """Seconds from the best line at which another counts as a different place."""
 
 
@@ -81,7 +83,7 @@ class Similarities:
     def margin(self, line: Line) -> float:
         """How much worse the best line elsewhere in these thumbnails is, as the log of a ratio."""
         shifts, ratios = self._rivals(line)
-        return float(np.log(ratios[np.abs(shifts) >= _ELSEWHERE].min(initial=(_WORST / self.misfit(line)))))
+        return float(np.log(ratios[np.abs(shifts) >= ELSEWHERE].min(initial=(_WORST / self.misfit(line)))))
 
     def likeness_elsewhere(self, line: Line) -> float:
         """The share of the line's similarity that the best line elsewhere has. Overlays hardly change it."""
@@ -91,7 +93,8 @@ class Similarities:
     def leeway(self, line: Line) -> tuple[float, float]:
         """The seconds by which the line could lie earlier, and later, and fit as well."""
         shifts, ratios = self._rivals(line)
-        alike = shifts[ratios < _AS_GOOD + _ROUNDING / self.misfit(line)]
+        as_good = _AS_GOOD_STILL if self.margin(line) < _STILL else _AS_GOOD
+        alike = shifts[ratios < as_good + _ROUNDING / self.misfit(line)]
         return float(-alike.min(initial=0)), float(alike.max(initial=0))
 
     def _within(self, *lines: Line) -> "Similarities":

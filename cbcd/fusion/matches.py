@@ -28,13 +28,14 @@ def localise(group: Group, settings: FusionSettings) -> Piece:
 
 
 def votes_for(piece: Piece, groups: Sequence[Group]) -> dict[str, float]:
-    """The best normalised score of each modality that voted for the piece's line, in its stretch."""
+    """The best normalised score of each modality that voted in the piece's stretch, and within its leeway."""
     middle, votes = (piece.first + piece.last) / 2 / FPS, dict[str, float]()
+    earlier, later = (piece.evidence.get(side, 0) for side in ("earlier", "later"))
     for group in groups:
         for candidate in group.candidates:
             # Whatever stands still votes for other moments of the same scene too.
-            apart = abs(candidate.line.at(middle) - piece.line.at(middle))
-            apart *= piece.evidence.get("margin", 1) > STILL_MARGIN
+            shift = candidate.line.at(middle) - piece.line.at(middle)
+            apart = max(-shift - earlier, shift - later) * (piece.evidence.get("margin", 1) > STILL_MARGIN)
             same_kind = (candidate.geometry is None) == (piece.geometry is None)
             if same_kind and apart < _SAME_LINE and candidate.frame_scores[piece.first : piece.last].any():
                 votes[candidate.modality] = max(

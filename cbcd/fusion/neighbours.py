@@ -21,6 +21,8 @@ _SURE, _EXPLAINED_SHARE, _MOST_EXPLAINED = 6.0, 0.25, 4.0
 """A match under those odds loses that share of a surer rival's lead, and at most that much."""
 _LIVELY, _LESS_LIVELY = 0.8, 0.12
 """A copy whose change agrees that well shows that the reference moves. Other moments fall that far short."""
+_LEAST_REPEAT, _REPEAT_SLACK, _REPEAT_SHARE = 2.0, 3.0, 0.7
+"""Another account of a match has those log-odds, within that of its own, and covers that share of it."""
 _DRIFT = 1.0
 """Seconds of leeway for a slow shot, in which a geometry a little off makes up for a line that is."""
 
@@ -45,7 +47,7 @@ def explained_away(scored: Scored) -> Iterator[tuple[float, Match]]:
 
 def within_reference(scored: Scored) -> Scored:
     """The rules for the matches of one reference."""
-    return _pinned(_less_other_moments(scored))
+    return _pinned(_doubted(_less_other_moments(scored)))
 
 
 def _less_other_moments(scored: Scored) -> Scored:
@@ -75,6 +77,23 @@ def _same_region(first: Match, second: Match) -> bool:
     one, other = (np.reshape(match.region, (4, 2)) for match in (first, second))
     sizes = np.ptp(one, axis=0), np.ptp(other, axis=0)
     return bool((np.abs(one.mean(0) - other.mean(0)) + np.abs(sizes[0] - sizes[1]) / 2 < sizes[1] / 3).all())
+
+
+def _doubted(scored: Scored) -> Scored:
+    """Widens a picture's leeway to every place that a nearly as sure match gives for the same seconds."""
+    sure = [(odds, match) for odds, match in scored if match.region and odds >= _LEAST_REPEAT]
+    starts, stops = np.array([(m.query_start, m.query_end) for _, m in sure]).reshape(-1, 2).T
+    doubted: Scored = []
+    for odds, match in scored:
+        start, stop = match.query_start, match.query_end
+        shared, middle = np.minimum(stops, stop) - np.maximum(starts, start), (start + stop) / 2
+        for other_odds, other in (sure[at] for at in np.flatnonzero(shared > _REPEAT_SHARE * (stop - start))):
+            if match.region and other_odds >= odds - _REPEAT_SLACK:
+                shift = other.line.at(middle) - match.line.at(middle)
+                earlier, later = np.maximum(leeway(match), np.add(leeway(other), (-shift, shift))).tolist()
+                match = replace(match, evidence=match.evidence | {"earlier": earlier, "later": later})
+        doubted.append((odds, match))
+    return doubted
 
 
 def _pinned(scored: Scored) -> Scored:

@@ -21,10 +21,10 @@ _FLOORS = (0.3, 0.5)
 _WORST_GAIN = -0.25
 _OTHER_SPEED_COST = 0.12
 """A slow zoom or pan fits at other speeds too, so of two traces that fit alike, the one at speed 1 wins."""
-_CROPPED, _ELSEWHERE, _AS_GOOD = 0.7, 3.0, (0.94, 0.85)
+_CROPPED, _ELSEWHERE, _APART, _AS_GOOD = 0.7, 1.5, 0.8, (0.94, 0.85)
 """A rival trace with that share of the gain widens a piece's leeway: the reference repeats itself. The second
 is for a crop, since one of a slow zoom or pan fits other moments under other geometries; and for a rival that
-many seconds away, whose thumbnails show other frames of the same shot."""
+many seconds and that share of the piece away, whose thumbnails show other frames of the same shot."""
 _FLAT_GAIN = 0.01
 """Black on both sides extends a piece, but can't make one."""
 _LEAST_CUT, _SURE_CUT, _USUAL_JUMP = (0.1, 0.35), 0.75, 0.3
@@ -43,6 +43,7 @@ class Piece:
     line: Line
     evidence: dict[str, float]
     geometry: np.ndarray | None = None
+    trace: PictureTrace | None = None
 
     @property
     def is_plain(self) -> bool:
@@ -75,14 +76,14 @@ def picture_pieces(frames: QueryFrames, traces: Sequence[PictureTrace], ref_seco
         if evidence := picture_evidence(trace, pairs):
             shifts = np.array([other.line.at(first / FPS) - trace.line.at(first / FPS) for other in traces])
             doubtful = (trace.mask.mean() < _CROPPED) | (
-                np.abs(shifts) > max(_ELSEWHERE, (last - first) / FPS)
+                np.abs(shifts) > max(_ELSEWHERE, _APART * (last - first) / FPS)
             )
             totals = gains[:, first:last].sum(1)
             shifts = shifts[totals >= np.take(_AS_GOOD, doubtful) * totals[which]]
             evidence["earlier"] = max(evidence["earlier"], -float(shifts.min()))
             evidence["later"] = max(evidence["later"], float(shifts.max()))
             first, last, ends = _boundaries(frames, trace, pairs, ref_seconds)
-            pieces.append(Piece(first, last, trace.line, evidence | ends, trace.geometry))
+            pieces.append(Piece(first, last, trace.line, evidence | ends, trace.geometry, trace))
     return pieces
 
 

@@ -4,8 +4,7 @@ A *texture* is a band-passed thumbnail divided by its local contrast, so that ga
 change it little.
 """
 
-from collections.abc import Callable, Mapping
-from copy import copy
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
@@ -98,13 +97,10 @@ class QueryFrames:
     def __init__(self, frames: np.ndarray, between: Mapping[int, np.ndarray]) -> None:
         self._frames, self._between = frames, between
         self._halves: dict[int, np.ndarray] = {}
-        self.mask: Callable[[np.ndarray], np.ndarray] = visible
 
-    def through(self, mask: Callable[[np.ndarray], np.ndarray]) -> "QueryFrames":
-        """The same frames, of which only a part counts: that ``mask``, for a geometry."""
-        narrowed = copy(self)
-        narrowed.mask = mask
-        return narrowed
+    def mask(self, geometry: np.ndarray) -> np.ndarray:
+        """The part that counts of a reference that lies at that geometry."""
+        return visible(geometry)
 
     def __len__(self) -> int:
         return len(self._frames)

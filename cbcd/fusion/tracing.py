@@ -10,7 +10,7 @@ from cbcd.core.geometry import distance
 from cbcd.core.timeline import FPS, PHASES, Line
 from cbcd.fusion.alignment import trust
 from cbcd.fusion.fitting import DRIFT, NEAR, Fitter, thumbs_near
-from cbcd.fusion.lines import FLOOR, frames_at, pairs_on
+from cbcd.fusion.lines import FLOOR, Similarities, frames_at, pairs_on
 from cbcd.fusion.motion import relayered, steadied
 from cbcd.fusion.probing import Probe
 from cbcd.fusion.textures import LEAST_VISIBLE, QueryFrames, RefTextures, is_flat, paired, similarity, visible
@@ -30,6 +30,8 @@ _FAST = 0.1
 """If nearly all frames fall that far short of the probe, motion is fast, and only exact pairs look alike."""
 _LEAST_LIKELY, _LIKELY_SHARE, _LEAST_GAIN = FLOOR + 0.05, 0.55, 0.02
 """A likely frame is that similar, and that share of the probe; and beats the known traces by that much."""
+_SHAKY_PAIRS, _SHAKY_SIMILARITY, _SHAKE = 4, 0.55, 0.3
+"""A camera shakes if so many pairs, that similar, were steadied by shifts that vary by that many pixels."""
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,25 @@ def trace(
     """Fits the probe to frames that the ``known`` traces don't explain as well; None if it repeats one."""
     fitter = Fitter(frames, ref, _likely_frames(frames, ref, found, known))
     probed, found = found, fitter.near(found)
-    if not _repeats(known, found, fitter.likely) and (slid := fitter.slid(found)):
+    if not is_traced(known, found, fitter.likely) and (slid := fitter.slid(found)):
         fitter = Fitter(frames, ref, _likely_frames(frames, ref, slid, known))
         found = fitter.realigned(slid, slid.line)
-    if _repeats(known, found, fitter.likely):
+    if is_traced(known, found, fitter.likely):
         return None
     found, matrix = fitter.settled(found, anchors, probed)
+    traced = trace_along(frames, ref, found, matrix)
+    if traced and _shakes(traced):
+        # While the scene moves, a frame that the hand has shifted fits a moment a little early or late.
+        line = fitter.nudged(replace(found, content=traced.trusted), found.line, shaky=True).line
+        if line != found.line:
+            return trace_along(frames, ref, replace(found, line=line), matrix)
+    return traced
+
+
+def trace_along(
+    frames: QueryFrames, ref: RefTextures, found: Probe, matrix: Similarities
+) -> PictureTrace | None:
+    """Under the probe's geometry and line as they are. The ``matrix`` says how sure that line is."""
     found = replace(found, shown=visible)  # A viewport helps to fit, but all that is in view is evidence.
     line, mask = found.line, found.mask
     thumbs, numbers = pairs_on(line, len(frames), ref.count)
@@ -99,13 +114,18 @@ def trace(
     )
 
 
-def _repeats(known: Sequence[PictureTrace], found: Probe, numbers: np.ndarray) -> bool:
+def is_traced(known: Sequence[PictureTrace], found: Probe, numbers: np.ndarray) -> bool:
     ends = numbers[[0, -1]] / FPS
     return any(
         np.abs(other.line.at(ends) - found.line.at(ends)).max() < _SAME_LINE
         and distance(other.geometry, found.geometry) < _SAME_GEOMETRY
         for other in known
     )
+
+
+def _shakes(traced: PictureTrace) -> bool:
+    shifts = traced.shifts[traced.similarities > _SHAKY_SIMILARITY]
+    return len(shifts) >= _SHAKY_PAIRS and bool(np.hypot(*shifts.std(0)) > _SHAKE)
 
 
 def _partners(

@@ -11,31 +11,29 @@ import numpy as np
 from cbcd.core.candidates import SoundComparer, SoundTrace
 from cbcd.core.chunk import Chunk, Window
 from cbcd.core.fingerprints import Collection
-from cbcd.core.geometry import MIRROR, WHOLE, distance, snapped
+from cbcd.core.geometry import distance
 from cbcd.core.settings import Settings
 from cbcd.core.settings.fusion import VerifySettings
 from cbcd.core.timeline import FPS, Line
 from cbcd.fusion.consensus import Group
+from cbcd.fusion.guessing import Guess, best_probe, guesses_for
 from cbcd.fusion.pieces import Piece, code_piece, picture_pieces, sound_pieces
-from cbcd.fusion.probing import Probe, probe
+from cbcd.fusion.probing import Probe
+from cbcd.fusion.repeats import trace_repeats
 from cbcd.fusion.textures import QueryFrames, RefTextures
 from cbcd.fusion.tracing import PictureTrace, explained, trace
-from cbcd.fusion.viewport import find_viewport
+from cbcd.fusion.viewport import FramesThrough, Viewport, agreeing_part, find_viewport
 
-_SAME_GEOMETRY = 0.03
 _MATCHING, _WORTH_RETRYING = 0.45, 3.0
 """With that many votes left on frames less similar than that, a group is followed a second time."""
 _SOUND_SLACK, _PICTURE_SLACK = 0.05, 0.4
 """Seconds around a line that the sound is searched, when the sound found it and when the picture did."""
 _CLEARLY = 0.01
+_OTHER_GEOMETRY, _LESS_IN_VIEW = 0.5, 0.9
+"""A trace that far from a probe, which shows under that share of what the probe does, can't beat it."""
 _TRACES_PER_REF = 6
-_CONVINCING = 0.85
-"""A probe this similar ends the search for a better geometry."""
 _SECOND_LOOKS, _SECOND_CREDIT = 3, 2
 """The groups of a chunk that are tried again through a viewport, as if with that many times their votes."""
-
-_Guess = tuple[np.ndarray, Line, np.ndarray]
-"""A geometry, a line, and the frame scores that go with them."""
 
 
 @dataclass
@@ -45,6 +43,11 @@ class Verified:
     pictures: list[PictureTrace] = field(default_factory=list)
     sounds: list[SoundTrace] = field(default_factory=list)
     pieces: list[Piece] = field(default_factory=list)
+
+    @property
+    def is_heard(self) -> bool:
+        """Whether its sound is plainly there."""
+        return any(piece.is_plain for piece in sound_pieces(self.sounds))
 
 
 class Verifier:
@@ -58,7 +61,7 @@ class Verifier:
         collection: Collection,
     ) -> None:
         self._frames, self._windows = QueryFrames(chunk.frames, chunk.between), windows
-        self._compare_sound = compare_sound
+        self._chunk, self._compare_sound = chunk, compare_sound
         self._found: dict[int, Verified] = defaultdict(Verified)
         self._textures = cache(partial(RefTextures, collection))
 
@@ -74,9 +77,7 @@ class Verifier:
                 ]
         elif len(self._frames):
             self._look_at(groups, settings.verify)
-            doubtful = (g for g in groups if g.total >= settings.verify.least_votes and self._is_open(g))
-            for group in islice(doubtful, _SECOND_LOOKS):
-                self._look_again(group)
+            self._look_again([group for group in groups if group.total >= settings.verify.least_votes])
         for ref, found in self._found.items():
             for piece in found.pieces:
                 self._listen(ref, piece.line, _PICTURE_SLACK, at=(piece.first + piece.last) / 2 / FPS)
@@ -86,9 +87,7 @@ class Verifier:
     def _look_at(self, groups: Sequence[Group], settings: VerifySettings) -> None:
         """A reference whose sound is plainly there is looked at however few its votes."""
         patience = settings.patience
-        heard = {
-            ref for ref, found in self._found.items() if any(p.is_plain for p in sound_pieces(found.sounds))
-        }
+        heard = {ref for ref, found in self._found.items() if found.is_heard}
         for group in groups:
             if group.ref in heard and "audio" in group.votes:
                 heard.remove(group.ref)
@@ -97,7 +96,17 @@ class Verifier:
                 patience -= not self._look(group)
         for ref, found in self._found.items():
             if found.pictures:
-                found.pieces = picture_pieces(self._frames, found.pictures, self._textures(ref).seconds)
+                found.pictures, found.pieces = self._cut(self._frames, ref, found.pictures)
+
+    def _cut(
+        self, frames: QueryFrames, ref: int, traces: list[PictureTrace]
+    ) -> tuple[list[PictureTrace], list[Piece]]:
+        """The traces, with those of their repeats if no sound tells the time; and their pieces."""
+        textures = self._textures(ref)
+        pieces = picture_pieces(self._frames, traces, textures.seconds)
+        if self._found[ref].is_heard or not (repeats := trace_repeats(frames, textures, pieces, traces)):
+            return traces, pieces
+        return traces + repeats, picture_pieces(self._frames, traces + repeats, textures.seconds)
 
     def _listen(self, ref: int, line: Line, slack: float, at: float | None = None) -> None:
         known = self._found[ref].sounds
@@ -125,59 +134,42 @@ class Verifier:
         if len(found.pictures) == _TRACES_PER_REF:
             return True
         heard = [piece.line for piece in sound_pieces(found.sounds)]
-        best = self._best_probe(self._frames, group, self._guesses(group, bool(heard)), steps, group.total)
+        guesses = guesses_for(group, self._windows, heard=bool(heard))
+        guesses = [guess._replace(scores=guess.scores * steps) for guess in guesses]
+        best = best_probe(self._frames, self._textures(group.ref), guesses, group.total)
         if best and not self._is_beaten(found, best):
             traced = trace(self._frames, self._textures(group.ref), best, found.pictures, heard)
             found.pictures += filter(None, [traced])
         return best is not None
 
     def _is_open(self, group: Group) -> bool:
-        """Whether no plain copy accounts for most of the group's votes: any picture, or its own sound."""
+        """Whether no plain copy accounts for the group: any picture, or its own sound."""
         seen = (piece for found in self._found.values() for piece in found.pieces)
         pieces = [*seen, *sound_pieces(self._found[group.ref].sounds)]
-        scores = group.frame_scores(normalised=True)
-        return not any(p.is_plain and 2 * scores[p.first : p.last].sum() > scores.sum() for p in pieces)
+        return not any(piece.is_plain for piece in _accounting_for(group, pieces))
 
-    def _look_again(self, group: Group) -> None:
+    def _look_again(self, groups: Sequence[Group]) -> None:
+        """Through the windows that the keypoints suggest; then, once a reference, through what has agreed."""
+        done = set()
+        for group in islice(filter(self._is_open, groups), _SECOND_LOOKS):
+            if viewport := find_viewport(group.candidates, self._windows):
+                self._look_through(viewport, group, guesses_for(group, self._windows, heard=False))
+            pieces = _accounting_for(group, self._found[group.ref].pieces)
+            best = max(pieces, key=lambda piece: piece.evidence["shared_change"], default=None)
+            if best and best.trace and group.ref not in done and self._is_open(group):
+                done.add(group.ref)
+                if viewport := agreeing_part(best.trace, best.first, best.last):
+                    guess = Guess(best.trace.geometry, best.line, group.frame_scores(normalised=True))
+                    self._look_through(viewport, group, [guess])
+
+    def _look_through(self, viewport: Viewport, group: Group, guesses: Sequence[Guess]) -> None:
         """The pieces of this trace stand beside those of the first look, and the calibration chooses."""
-        if not (viewport := find_viewport(group.candidates, self._windows)):
-            return
-        found, textures = self._found[group.ref], self._textures(group.ref)
-        frames, guesses = self._frames.through(viewport.mask), self._guesses(group, heard=False)
-        best = self._best_probe(frames, group, guesses, np.ones(1, bool), _SECOND_CREDIT * group.total)
+        frames, textures = FramesThrough(self._chunk, viewport), self._textures(group.ref)
+        best = best_probe(frames, textures, guesses, _SECOND_CREDIT * group.total)
         if best and (traced := trace(frames, textures, best, [], [])):
-            found.pictures.append(traced)
-            found.pieces += picture_pieces(self._frames, [traced], textures.seconds)
-
-    def _best_probe(
-        self, frames: QueryFrames, group: Group, guesses: Sequence[_Guess], steps: np.ndarray, votes: float
-    ) -> Probe | None:
-        best: Probe | None = None
-        for geometry, line, scores in guesses:
-            tried = probe(frames, self._textures(group.ref), geometry, line, scores * steps, votes=votes)
-            best = max(filter(None, (best, tried)), key=lambda p: p.similarity, default=None)
-            if best and best.similarity > _CONVINCING:
-                break
-        return best
-
-    def _guesses(self, group: Group, heard: bool) -> list[_Guess]:
-        """Geometries to try: the detectors', and for copied sound also the whole frame and each window."""
-        guesses = [
-            (geometry, candidate.line, candidate.frame_scores)
-            for candidate in group.candidates
-            if candidate.geometry is not None
-            for geometry in (snapped(candidate.geometry), candidate.geometry)
-        ]
-        if heard and "audio" in group.votes:
-            scores = group.frame_scores(normalised=True)
-            views = sorted(self._windows, key=lambda w: -scores[w.first : w.last].sum() * w.strength)[:3]
-            plain = [WHOLE, *(window.geometry for window in views)]
-            guesses += [(view @ flip, group.line, scores) for flip in (WHOLE, MIRROR) for view in plain]
-        distinct: list[_Guess] = []
-        for guess in guesses:
-            if all(distance(guess[0], other[0]) > _SAME_GEOMETRY for other in distinct):
-                distinct.append(guess)
-        return distinct
+            traces, pieces = self._cut(frames, group.ref, [traced])
+            self._found[group.ref].pictures += traces
+            self._found[group.ref].pieces += pieces
 
     @staticmethod
     def _is_known(found: Verified, line: Line, scores: np.ndarray) -> bool:
@@ -192,8 +184,20 @@ class Verifier:
     @staticmethod
     def _is_beaten(found: Verified, tried: Probe) -> bool:
         """Whether the probe's frames already match this reference better."""
-        best = explained(found.pictures, tried.frames, whole=False)
+        rivals = [
+            known
+            for known in found.pictures
+            if distance(known.geometry, tried.geometry) < _OTHER_GEOMETRY
+            or known.mask.mean() > _LESS_IN_VIEW * tried.mask.mean()
+        ]
+        best = explained(rivals, tried.frames, whole=False)
         return bool(
             (best.max() + best.mean()) / 2 >= tried.similarity + _CLEARLY
             and best.min() > 0.6 * tried.similarity
         )
+
+
+def _accounting_for(group: Group, pieces: Sequence[Piece]) -> list[Piece]:
+    """Those that hold most of the group's votes."""
+    scores = group.frame_scores(normalised=True)
+    return [piece for piece in pieces if 2 * scores[piece.first : piece.last].sum() > scores.sum()]

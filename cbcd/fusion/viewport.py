@@ -10,18 +10,26 @@ import cv2
 import numpy as np
 
 from cbcd.core.candidates import Candidate
-from cbcd.core.chunk import Window
-from cbcd.core.geometry import project
+from cbcd.core.chunk import Chunk, Window
+from cbcd.core.geometry import box, project
 from cbcd.core.timeline import FPS
-from cbcd.fusion.textures import visible
+from cbcd.fusion.alignment import products
+from cbcd.fusion.textures import QueryFrames, filtered, texture, visible
+from cbcd.fusion.thumbnails import SIDE
+from cbcd.fusion.tracing import PictureTrace
+from cbcd.fusion.zones import find_zones
 
 _LEAST_POINTS = 4
 _WITHIN, _WITHOUT = 0.9, 0.1
 """A window with the first share of the matched keypoints holds the copy; one with the second covers it."""
 _CROPS, _COVERS = (0.3, 0.9), (0.05, 0.5)
 """The shares of the visible reference that such windows may take."""
-_EDGE = np.ones((5, 5), np.uint8)
-"""How far a border's edge reaches in a texture."""
+_LEAST_CLEAR = 0.12
+"""Of the reference, what must agree for the rest to be taken as cropped or covered."""
+_BORDER, _EDGE = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
+"""How far a border reaches in a picture, and its edge in a texture."""
+_FILL = (1 / (1 + np.abs(np.subtract.outer(np.arange(SIDE), np.arange(SIDE)))) ** 4).astype(np.float32)
+"""A narrow blur that still reaches every pixel."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +39,51 @@ class Viewport:
     frames: tuple[np.ndarray, ...]
     holes: tuple[np.ndarray, ...]
 
-    def mask(self, geometry: np.ndarray) -> np.ndarray:
-        """As `visible`, for a reference that lies at that geometry."""
+    def opening(self, geometry: np.ndarray) -> np.ndarray:
+        """float32 ``(SIDE, SIDE)``: 1 where it shows a reference that lies at that geometry."""
         inside = [_inside(window, geometry) for window in self.frames]
         outside = [1 - _inside(window, geometry) for window in self.holes]
-        return visible(geometry) * cv2.erode(np.prod(inside + outside, axis=0), _EDGE)
+        return np.prod(inside + outside, axis=0)
+
+    def mask(self, geometry: np.ndarray) -> np.ndarray:
+        """As `visible`, and clear of the borders."""
+        return visible(geometry) * cv2.erode(self.opening(geometry), _EDGE)
+
+
+class FramesThrough(QueryFrames):
+    """A chunk's frames, of which only what a viewport shows counts."""
+
+    def __init__(self, chunk: Chunk, viewport: Viewport) -> None:
+        super().__init__(chunk.frames, chunk.between)
+        self._viewport = viewport
+
+    def mask(self, geometry: np.ndarray) -> np.ndarray:
+        return self._viewport.mask(geometry)
+
+    def textures(self, geometry: np.ndarray, numbers: np.ndarray, *, coarse: bool = False) -> np.ndarray:
+        """Within the viewport, as if nothing lay around it: a strong border drowns faint detail nearby."""
+        pictures = self.pictures(geometry, numbers)
+        inside = cv2.erode(self._viewport.opening(geometry), _BORDER)
+        filled = filtered(pictures * inside, _FILL) / (filtered(inside, _FILL) + 1e-30)
+        own, whole = (texture(each, coarse=coarse) for each in (np.where(inside, pictures, filled), pictures))
+        return np.where(inside, own, whole)
+
+
+def agreeing_part(trace: PictureTrace, first: int, last: int) -> Viewport | None:
+    """From where those steps of a trace differ from the reference. None if nowhere, or nearly everywhere."""
+    pairs = (trace.frames >= first) & (trace.frames < last)
+    zones = find_zones(products(trace.query[pairs], trace.ref[pairs]) * trace.mask, trace.mask)
+    if zones.clear.mean() < _LEAST_CLEAR or not (zones.cropped.any() or zones.covered.any()):
+        return None
+
+    def around(zone: np.ndarray, margin: int) -> np.ndarray:
+        x, y, width, height = cv2.boundingRect(zone.astype(np.uint8))
+        corners = np.array([x - margin, y - margin, x + width + margin, y + height + margin])
+        return trace.geometry @ box(*corners / SIDE)
+
+    # Zones have a pixel's margin for the blur, and windows have none.
+    frames = (around(zones.shown, 1),) if zones.cropped.any() else ()
+    return Viewport(frames, (around(zones.covered, -1),) if zones.covered.any() else ())
 
 
 def find_viewport(candidates: Sequence[Candidate], windows: Sequence[Window]) -> Viewport | None:

@@ -104,8 +104,11 @@ _IDENTICAL = {"worst_part": 0.85}
 
 @dataclass(frozen=True)
 class Example:
+    """It is ``staged`` if it comes from twins, and not from the footage as it is."""
+
     match: Match
     is_copy: bool
+    staged: bool = False
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,8 @@ class Gatherer:
         examples = _without_doubts(examples, _refs_beyond(examples, _REPEATED))
         for number, kind in enumerate(TWINS, len(ROUNDS)):
             progress(number, len(ROUNDS) + len(TWINS))
-            examples += self._from_twins(kind, [source for source in sources if source.has_picture])
+            staged = self._from_twins(kind, [source for source in sources if source.has_picture])
+            examples += [replace(example, staged=True) for example in staged]
         return examples
 
     def _from_twins(self, kind: Twins, sources: Sequence[Source]) -> list[Example]:

@@ -7,6 +7,7 @@ import pytest
 from cbcd import Index
 from cbcd.core.geometry import project
 from cbcd.core.timeline import FPS, SAMPLE_RATE
+from cbcd.edits.picture import edit_picture
 from cbcd.edits.sound import change_speed
 from cbcd.media.read import read_clip
 from cbcd.media.write import write_video
@@ -226,3 +227,28 @@ def test_a_very_fast_pan_is_found_after_a_change_of_frame_rate(shared, tmp_path,
     write_video(tmp_path / "query.mp4", frames[kept.astype(int)], None, fps=25)
     copies = Bench({"pan": path}).copies(tmp_path / "query.mp4")
     assert_rows(copies, [("pan", 0, 8, first / 30)], tolerance=0.45)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_filmed_copy_of_a_replayed_shot_names_both_times(dogs, filler, seed):
+    shot = dogs.cut(10, 14)
+    ref = filler.cut(0, 2) + shot + filler.cut(10, 20) + shot + filler.cut(30, 32)
+    (copy,) = Bench({"replay": ref}).copies(shot.cut(0.5, 3.5).muted().edited("camcording", seed=seed)[0])
+    assert (copy.ref_start, copy.ref_end) == pytest.approx((2.5, 19.5), abs=0.3)
+
+
+def test_the_sound_tells_which_time_a_replayed_shot_comes_from(dogs, filler):
+    shot = dogs.cut(10, 14)
+    ref = (shot + filler.cut(10, 20) + shot).with_sound(Video.generated(1, 18).sound)
+    assert_rows(Bench({"replay": ref}).copies(ref.cut(14, 18)), [("replay", 0, 4, 14)])
+
+
+@pytest.mark.parametrize("seed", [7, 8])
+def test_a_hands_shake_is_not_taken_for_another_moment_of_a_moving_shot(shared, tmp_path, seed):
+    path = shared / "footage" / "reference" / "vllama_023.mp4"
+    frames = read_clip(path, 1.7, 5.8, fps=25, side=SIZE[0], sample_rate=SAMPLE_RATE).frames
+    filmed = edit_picture(frames, "camcording", rng=np.random.default_rng(seed), fps=25).frames
+    write_video(tmp_path / "query.mp4", filmed, None, fps=25)
+    (copy,) = Bench({"shot": path}).copies(tmp_path / "query.mp4")
+    assert copy.score > 0.99
+    assert copy.ref_start - copy.query_start == pytest.approx(1.67, abs=0.04)

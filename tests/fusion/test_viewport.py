@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 
 from cbcd.core.candidates import Candidate
-from cbcd.core.chunk import Window
-from cbcd.core.geometry import WHOLE, box
-from cbcd.fusion.viewport import find_viewport
+from cbcd.core.chunk import Chunk, Window
+from cbcd.core.geometry import WHOLE, box, distance
+from cbcd.fusion.textures import QueryFrames, paired
+from cbcd.fusion.viewport import FramesThrough, Viewport, agreeing_part, find_viewport
 
 PLAYER, LOGO = Window(0, 50, box(0.125, 0.125, 0.875, 0.875)), Window(0, 50, box(0.5, 0.5, 0.75, 0.75))
 
@@ -30,3 +33,27 @@ def test_a_window_is_ignored_if_it_parts_the_matches_or_is_gone_or_holds_the_who
 
 def test_a_few_matches_say_nothing_of_windows():
     assert find_viewport(matched_at((0.2, 0.2), (0.3, 0.3)), [PLAYER, LOGO]) is None
+
+
+def test_faint_detail_beside_a_bright_border_keeps_its_texture_and_the_border_stays_evidence():
+    faint = np.random.default_rng(0).integers(60, 70, (2, 48, 48)).astype(np.uint8)
+    framed = np.full_like(faint, 250)
+    framed[:, 6:42, 6:42] = faint[:, 6:42, 6:42]
+    through = FramesThrough(Chunk(0, 0.2, framed), Viewport((PLAYER.geometry,), ()))
+    views = QueryFrames(faint, {}), QueryFrames(framed, {}), through
+    true, plain, freed = (view.textures(WHOLE, np.arange(2)) for view in views)
+    mask = through.mask(WHOLE)
+    assert paired(plain, true, mask).max() < 0.6 < 0.95 < paired(freed, true, mask).min()
+    np.testing.assert_array_equal(freed[:, :6], plain[:, :6])
+
+
+def test_a_trace_gives_the_box_that_agrees_and_the_cover_within_it():
+    ref, other = np.random.default_rng(0).standard_normal((2, 8, 48, 48), np.float32)
+    query = other.copy()
+    query[:, :, 12:] = ref[:, :, 12:]
+    query[:, 18:30, 24:36] = other[:, 18:30, 24:36]
+    shared = {"frames": np.arange(8) * 4, "ref": ref, "mask": np.ones((48, 48), np.float32)}
+    viewport = agreeing_part(SimpleNamespace(query=query, geometry=box(0, 0, 0.5, 0.5), **shared), 0, 32)
+    assert distance(*viewport.frames, box(0.125, 0, 0.5, 0.5)) < 0.015
+    assert distance(*viewport.holes, box(0.25, 0.1875, 0.375, 0.3125)) < 0.015
+    assert agreeing_part(SimpleNamespace(query=ref, geometry=WHOLE, **shared), 0, 32) is None

@@ -14,6 +14,8 @@ _TOLERANCE = 0.03
 _SCALE_TOLERANCE = 1.45
 _LEAST_SPAN = 0.1
 """Two points nearer than this along an axis don't tell its scale."""
+_AS_BEFORE, _UPRIGHT = 0.01, 0.1
+"""A refit's pull towards the scales it had, and towards no shear: a few close points would fit any."""
 _PROMISING, _TIGHTENING = 0.7, (1.5, 1.2, 1.0)
 """A trial with that share of the best weight is refitted, at these multiples of the tolerance."""
 _LEAST_SCALE, _MOST_SCALE, _MOST_STRETCH = 0.15, 4.0, 3.6
@@ -54,16 +56,17 @@ def _count(matches: np.ndarray, model: np.ndarray, tolerance: float, inliers: np
 
 @inline
 def _refit(matches: np.ndarray, inliers: np.ndarray, model: np.ndarray) -> None:
-    """Least squares, held near the model as it was wherever the inliers say little."""
+    """Least squares, held upright and at the scales it had wherever the inliers say little."""
     count = qx = qy = rx = ry = 0.0
     for row in range(len(matches)):
         if inliers[row]:
             count, qx, qy = count + 1, qx + matches[row, 0], qy + matches[row, 1]
             rx, ry = rx + matches[row, 3], ry + matches[row, 4]
-    rx, ry, prior = rx / count, ry / count, 0.01
+    rx, ry = rx / count, ry / count
     for axis in range(2):
         mean = (qy if axis else qx) / count
-        xx, xy, yy, with_x, with_y = prior, 0.0, prior, prior * model[axis, 0], prior * model[axis, 1]
+        xx, xy, yy = (_UPRIGHT, 0.0, _AS_BEFORE) if axis else (_AS_BEFORE, 0.0, _UPRIGHT)
+        with_x, with_y = (0.0, _AS_BEFORE * model[1, 1]) if axis else (_AS_BEFORE * model[0, 0], 0.0)
         for row in range(len(matches)):
             if inliers[row]:
                 x, y, target = matches[row, 3] - rx, matches[row, 4] - ry, matches[row, axis] - mean

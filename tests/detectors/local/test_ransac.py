@@ -67,3 +67,11 @@ def test_many_points_matched_to_one_or_mirrored_or_at_odd_scales_are_no_copy():
 def test_no_match_gives_no_inlier():
     geometry, inliers = fit(np.empty((0, 3)), np.empty((0, 3)))
     assert (geometry.tolist(), inliers.tolist()) == (WHOLE.tolist(), [])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_close_points_do_not_shear_the_geometry(seed):
+    rng = np.random.default_rng(seed)
+    ref = np.column_stack([rng.uniform(0.45, 0.6, (6, 2)), np.full(6, 0.02)])
+    geometry, _ = fit(ref + np.pad(rng.normal(0, 0.012, (6, 2)), ((0, 0), (0, 1))), ref)
+    assert np.abs(geometry[[0, 1], [1, 0]]).max() < 0.03
