@@ -18,7 +18,8 @@ from cbcd.detectors.windows import find_windows
 from cbcd.engine.worker import heartbeat
 from cbcd.fusion.consensus import Group, agree
 from cbcd.fusion.matches import localise, to_match, votes_for
-from cbcd.fusion.verification import Verified, Verifier
+from cbcd.fusion.verification import Verifier
+from cbcd.fusion.verified import Verified
 
 _CROWDED = 5
 """With this many references found in a chunk, others may have been crowded out of the candidates."""

@@ -52,7 +52,7 @@ def change_by_place(
     differing = shown * np.clip((np.quantile(agreement[shown], 0.75) - agreement - _SLACK) / _UNLIKE, 0, 1)
     unrest = np.maximum(own - np.quantile(own[shown], 0.3), 0)
     return {
-        "change": _correlation(ours, theirs),
+        "change": correlation(ours, theirs),
         "shared_change": shared,
         "change_spread": spread((ours * theirs).mean(0)),
         "moving_agreement": (alike * moving).sum() / (moving.sum() + 0.5),
@@ -70,7 +70,7 @@ def change_by_time(ours: np.ndarray, theirs: np.ndarray, trusted: np.ndarray) ->
     alike, moving = both / np.sqrt((own + _NOISE) * (other + _NOISE)), np.minimum(own, other)
     moving = moving / (moving + 3 * _NOISE)
     measured = {
-        "step_change": _correlation(steps[0] * trusted, steps[1] * trusted),
+        "step_change": correlation(steps[0] * trusted, steps[1] * trusted),
         "shared_steps": (alike**5).sum(),
         "step_agreement": (alike * moving).sum() / (moving.sum() + 2),
         "time_spread": spread((ours * theirs).mean((1, 2))),
@@ -84,7 +84,7 @@ def change_by_time(ours: np.ndarray, theirs: np.ndarray, trusted: np.ndarray) ->
     mistimed = np.maximum(np.triu(crossed, 2), np.tril(crossed, -2)).max(1)
     return measured | {
         "usual_step": np.median(paired(*steps, trusted, noise=_MEAN_NOISE)),
-        "lesser_change": _correlation(*(part - main_event @ (main_event.T @ part) for part in rows)),
+        "lesser_change": correlation(*(part - main_event @ (main_event.T @ part) for part in rows)),
         "timing": (crossed.diagonal() - mistimed).mean(),
     }
 
@@ -99,7 +99,7 @@ def _block_products(ours: np.ndarray, theirs: np.ndarray) -> list[np.ndarray]:
     return [filtered(product, _POOL) for product in (ours * theirs, ours * ours, theirs * theirs)]
 
 
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+def correlation(first: np.ndarray, second: np.ndarray) -> float:
     floor = 1e-4 * first.size + 1e-9
     return float(
         np.vdot(first, second) / np.sqrt((np.vdot(first, first) + floor) * (np.vdot(second, second) + floor))

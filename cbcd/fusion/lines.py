@@ -19,8 +19,8 @@ _SPEED_GAIN, _SHORT_SPEED_GAIN = 0.05, 0.5
 """Another speed than 1 must remove this share of what dissimilarity is left, and that over the seconds."""
 _AS_GOOD, _ROUNDING = 1.022, 0.003
 """Misfits within that ratio, and that much more, can't be told apart."""
-_STILL, _AS_GOOD_STILL = 0.03, 1.1
-"""Under that margin the ratio is this one: a geometry a little off outweighs what little changes."""
+_AS_GOOD_STILL = 1.1
+"""The ratio for a still, in which a geometry a little off outweighs what little changes."""
 ELSEWHERE = 1.2
 """Seconds from the best line at which another counts as a different place."""
 
@@ -90,10 +90,10 @@ class Similarities:
         misfit = self.misfit(line)
         return float((_WORST - misfit * np.exp(self.margin(line))) / (_WORST - misfit + 1e-6))
 
-    def leeway(self, line: Line) -> tuple[float, float]:
+    def leeway(self, line: Line, *, still: bool = False) -> tuple[float, float]:
         """The seconds by which the line could lie earlier, and later, and fit as well."""
         shifts, ratios = self._rivals(line)
-        as_good = _AS_GOOD_STILL if self.margin(line) < _STILL else _AS_GOOD
+        as_good = _AS_GOOD_STILL if still else _AS_GOOD
         alike = shifts[ratios < as_good + _ROUNDING / self.misfit(line)]
         return float(-alike.min(initial=0)), float(alike.max(initial=0))
 

@@ -41,7 +41,11 @@ def votes_for(piece: Piece, groups: Sequence[Group]) -> dict[str, float]:
                 votes[candidate.modality] = max(
                     votes.get(candidate.modality, 0), group.votes[candidate.modality]
                 )
-    return votes
+    if votes or piece.geometry is None:
+        return votes
+    # A sweep or a slide may leave every vote behind, but it was a detector that named the reference.
+    seeing = [found.modality for group in groups for found in group.candidates if found.geometry is not None]
+    return dict.fromkeys(seeing[:1], 0.0)
 
 
 def to_match(piece: Piece, votes: dict[str, float], ref: int, collection: Collection, chunk: Chunk) -> Match:

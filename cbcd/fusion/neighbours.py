@@ -21,7 +21,7 @@ _SURE, _EXPLAINED_SHARE, _MOST_EXPLAINED = 6.0, 0.25, 4.0
 """A match under those odds loses that share of a surer rival's lead, and at most that much."""
 _LIVELY, _LESS_LIVELY = 0.8, 0.12
 """A copy whose change agrees that well shows that the reference moves. Other moments fall that far short."""
-_LEAST_REPEAT, _REPEAT_SLACK, _REPEAT_SHARE = 2.0, 3.0, 0.7
+_LEAST_REPEAT, _REPEAT_SLACK, _REPEAT_SHARE = 0.0, 3.5, 0.7
 """Another account of a match has those log-odds, within that of its own, and covers that share of it."""
 _DRIFT = 1.0
 """Seconds of leeway for a slow shot, in which a geometry a little off makes up for a line that is."""

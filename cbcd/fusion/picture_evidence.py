@@ -29,6 +29,8 @@ _FEW_PAIRS, _CLOSE = 3, 0.85
 """So few pairs show too little change to go by, and must be that similar: chance reaches less."""
 _LEAST_SIZE = 0.06
 """Of the query's frame. Among so many smaller places, one has the few edges of any plain still."""
+_STILL_MARGIN, _STILL_CHANGE = 0.03, 0.4
+"""Under that margin, and that agreement in change, nothing in a picture tells its time."""
 _OUTWARDNESS = np.abs(np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]).max(0)
 
 
@@ -46,7 +48,7 @@ def picture_evidence(trace: PictureTrace, pairs: np.ndarray) -> dict[str, float]
     query, ref, mask = trace.query[pairs], trace.ref[pairs], trace.mask
     looks, inner = products(query, ref) * mask, [changes.inner_change(side * mask) for side in (query, ref)]
     measured = _parts(looks, "") | changes.change_by_place(inner[0], inner[1], local_agreement(looks), mask)
-    measured |= _placing(trace)
+    measured |= _placing(trace, measured["change"])
     slight = measured["agreeing_detail"] < _LEAST_DETAIL * mask.mean() or measured["size"] < _LEAST_SIZE
     if slight and measured["shared_change"] < _LEAST_CHANGE:
         return {}
@@ -88,19 +90,27 @@ def _exact_pairs(trace: PictureTrace, pairs: np.ndarray) -> np.ndarray:
     return exact if np.count_nonzero(steps < _DISTINCT) + 1 >= _LEAST_EXACT else pairs
 
 
-def _placing(trace: PictureTrace) -> dict[str, float]:
+def _placing(trace: PictureTrace, change: float) -> dict[str, float]:
     """How sure the line is, and what the geometry says of the copy's size and slant."""
     corners = project(trace.geometry)
     size = np.ptp(corners, axis=0)
+    earlier, later = _leeway(trace, change)
     return {
         "margin": trace.margin,
-        "earlier": trace.leeway[0],
-        "later": trace.leeway[1],
+        "earlier": earlier,
+        "later": later,
         "other_speed": trace.line.speed != 1,
         "visible": trace.mask.mean(),
         "size": size.prod(),
         "slant": np.abs(corners[0] + corners[2] - corners[1] - corners[3]).sum() / size.mean(),
     }
+
+
+def _leeway(trace: PictureTrace, change: float) -> tuple[float, float]:
+    if change < _STILL_CHANGE:
+        return trace.still_leeway if trace.margin < _STILL_MARGIN else trace.leeway
+    # Until frames are steadied, all moments of a scene fit them about as badly.
+    return (0.0, 0.0) if trace.shakes else trace.leeway
 
 
 def _by_zone(compared: dict[str, np.ndarray], zones: Zones) -> dict[str, float]:

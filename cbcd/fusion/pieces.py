@@ -7,6 +7,7 @@ import numpy as np
 
 from cbcd.core.candidates import Candidate, SoundTrace
 from cbcd.core.timeline import FPS, Line
+from cbcd.fusion.changes import correlation, inner_change
 from cbcd.fusion.picture_evidence import picture_evidence
 from cbcd.fusion.segments import best_runs, without_detours
 from cbcd.fusion.textures import QueryFrames, paired
@@ -25,6 +26,8 @@ _CROPPED, _ELSEWHERE, _APART, _AS_GOOD = 0.7, 1.5, 0.8, (0.94, 0.85)
 """A rival trace with that share of the gain widens a piece's leeway: the reference repeats itself. The second
 is for a crop, since one of a slow zoom or pan fits other moments under other geometries; and for a rival that
 many seconds and that share of the piece away, whose thumbnails show other frames of the same shot."""
+_LESS_CHANGE = 0.2
+"""One that agrees that much less in its change shows another moment of the scene."""
 _FLAT_GAIN = 0.01
 """Black on both sides extends a piece, but can't make one."""
 _LEAST_CUT, _SURE_CUT, _USUAL_JUMP = (0.1, 0.35), 0.75, 0.3
@@ -72,19 +75,34 @@ def picture_pieces(frames: QueryFrames, traces: Sequence[PictureTrace], ref_seco
     gains = np.array([picture_gains(trace, len(frames)) for trace in traces])
     for which, first, last in without_detours(best_runs(gains, _PICTURE_COST), gains, _JUMP_COST):
         trace = traces[which]
-        pairs = np.flatnonzero((trace.frames >= first) & (trace.frames < last))
+        pairs = trace.pairs_in(first, last)
         if evidence := picture_evidence(trace, pairs):
-            shifts = np.array([other.line.at(first / FPS) - trace.line.at(first / FPS) for other in traces])
-            doubtful = (trace.mask.mean() < _CROPPED) | (
-                np.abs(shifts) > max(_ELSEWHERE, _APART * (last - first) / FPS)
-            )
-            totals = gains[:, first:last].sum(1)
-            shifts = shifts[totals >= np.take(_AS_GOOD, doubtful) * totals[which]]
-            evidence["earlier"] = max(evidence["earlier"], -float(shifts.min()))
-            evidence["later"] = max(evidence["later"], float(shifts.max()))
+            shifts = _rival_shifts(traces, gains[:, first:last].sum(1), which, first, last)
+            evidence["earlier"] = max(evidence["earlier"], -min(shifts))
+            evidence["later"] = max(evidence["later"], max(shifts))
             first, last, ends = _boundaries(frames, trace, pairs, ref_seconds)
             pieces.append(Piece(first, last, trace.line, evidence | ends, trace.geometry, trace))
     return pieces
+
+
+def _rival_shifts(
+    traces: Sequence[PictureTrace], gains: np.ndarray, which: int, first: int, last: int
+) -> list[float]:
+    """The seconds from a piece's line to each line that looks, and changes, about as much like the query."""
+    own, shifts = traces[which], [0.0]
+    for other, gain in zip(traces, gains, strict=True):
+        shift = float(other.line.at(first / FPS) - own.line.at(first / FPS))
+        doubtful = own.mask.mean() < _CROPPED or abs(shift) > max(_ELSEWHERE, _APART * (last - first) / FPS)
+        if other is not own and gain >= _AS_GOOD[bool(doubtful)] * gains[which]:
+            ours, theirs = (_shared_change(trace, first, last) for trace in (own, other))
+            shifts += [shift] * (theirs > ours - _LESS_CHANGE)
+    return shifts
+
+
+def _shared_change(trace: PictureTrace, first: int, last: int) -> float:
+    if not len(pairs := trace.pairs_in(first, last)):
+        return 0.0
+    return correlation(*(inner_change(side[pairs] * trace.mask) for side in (trace.query, trace.ref)))
 
 
 def sound_pieces(traces: Sequence[SoundTrace]) -> list[Piece]:

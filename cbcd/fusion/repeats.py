@@ -19,7 +19,7 @@ from cbcd.fusion.tracing import PictureTrace, is_traced, trace_along
 _LONGEST, _LEAST_SIMILARITY = 12 * FPS, 0.6
 """Repeats are not sought for a piece that is longer, or less similar."""
 _MOST_PLACES = 2
-_LEAST_SHARE, _MOST_MISFIT = 0.85, 2.5
+_LEAST_SHARE, _MOST_MISFIT = 0.75, 2.5
 """A repeat has that share of the piece's similarity, and at most that many times its misfit."""
 
 
@@ -33,7 +33,7 @@ def trace_repeats(
         if own and len(steps) <= _LONGEST and piece.evidence["similarity"] > _LEAST_SIMILARITY:
             fitter, found = Fitter(frames, ref, steps), Probe(own.geometry, own.mask, own.line, steps, 0)
             matrix = fitter.compare(found, FAR)
-            for line in other_places(matrix, own.line, own.leeway):
+            for line in other_places(matrix, own.line, (piece.evidence["earlier"], piece.evidence["later"])):
                 if not is_traced(traces, moved := fitter.nudged(found, line), steps):
                     traces += filter(None, [trace_along(frames, ref, moved, matrix)])
     return traces[len(known) :]

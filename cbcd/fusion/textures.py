@@ -95,7 +95,7 @@ class QueryFrames:
     """A chunk's frames, to be seen through any geometry. A number with a fraction may fall ``between``."""
 
     def __init__(self, frames: np.ndarray, between: Mapping[int, np.ndarray]) -> None:
-        self._frames, self._between = frames, between
+        self.frames, self.between = frames, between
         self._halves: dict[int, np.ndarray] = {}
 
     def mask(self, geometry: np.ndarray) -> np.ndarray:
@@ -103,13 +103,13 @@ class QueryFrames:
         return visible(geometry)
 
     def __len__(self) -> int:
-        return len(self._frames)
+        return len(self.frames)
 
     def pictures(self, geometry: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """float32 ``(n, SIDE, SIDE)``: those frames as the reference's thumbnails would show them."""
         if not len(numbers):
             return np.empty((0, SIDE, SIDE), np.float32)
-        corners = project(geometry) * self._frames.shape[:0:-1]
+        corners = project(geometry) * self.frames.shape[:0:-1]
         steps = np.hypot(*(corners[[1, 3]] - corners[0]).T) / SIDE
         shown, steps = (self._half, steps / 2) if steps.min() > 2.5 else (self._whole, steps)
         moments = np.rint(numbers * PHASES).clip(0, len(self) * PHASES - 1).astype(int)
@@ -122,13 +122,13 @@ class QueryFrames:
         return texture(self.pictures(geometry, numbers), coarse=coarse)
 
     def _whole(self, moment: int) -> np.ndarray:
-        while moment % PHASES and moment not in self._between:
+        while moment % PHASES and moment not in self.between:
             moment -= 1
-        return self._between[moment] if moment % PHASES else self._frames[moment // PHASES]
+        return self.between[moment] if moment % PHASES else self.frames[moment // PHASES]
 
     def _half(self, moment: int) -> np.ndarray:
         if moment not in self._halves:
-            _, height, width = self._frames.shape
+            _, height, width = self.frames.shape
             self._halves[moment] = cv2.resize(self._whole(moment), ((width + 1) // 2, (height + 1) // 2))
         return self._halves[moment]
 

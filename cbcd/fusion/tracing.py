@@ -41,7 +41,8 @@ class PictureTrace:
     ``mask`` is the part of the reference that is compared, and ``trusted`` that less any overlays; the
     ``whole_similarities`` are under the first, and the ``similarities`` under the second. ``margin`` says how
     much better this line is than any other place in the reference, and ``leeway`` by how many seconds earlier
-    and later it could lie and fit as well, as it can in a still picture. ``shifts`` steadied the query.
+    and later it could lie and fit as well. The wider ``still_leeway`` holds if nothing changes alike.
+    ``shifts`` steadied the query.
     """
 
     geometry: np.ndarray
@@ -49,6 +50,7 @@ class PictureTrace:
     line: Line
     margin: float
     leeway: tuple[float, float]
+    still_leeway: tuple[float, float]
     frames: np.ndarray
     query: np.ndarray
     ref: np.ndarray
@@ -56,6 +58,14 @@ class PictureTrace:
     trusted: np.ndarray
     similarities: np.ndarray
     whole_similarities: np.ndarray
+
+    def pairs_in(self, first: int, last: int) -> np.ndarray:
+        return np.flatnonzero((self.frames >= first) & (self.frames < last))
+
+    @property
+    def shakes(self) -> bool:
+        shifts = self.shifts[self.similarities > _SHAKY_SIMILARITY]
+        return len(shifts) >= _SHAKY_PAIRS and bool(np.hypot(*shifts.std(0)) > _SHAKE)
 
     @property
     def both_flat(self) -> np.ndarray:
@@ -88,7 +98,7 @@ def trace(
         return None
     found, matrix = fitter.settled(found, anchors, probed)
     traced = trace_along(frames, ref, found, matrix)
-    if traced and _shakes(traced):
+    if traced and traced.shakes:
         # While the scene moves, a frame that the hand has shifted fits a moment a little early or late.
         line = fitter.nudged(replace(found, content=traced.trusted), found.line, shaky=True).line
         if line != found.line:
@@ -108,7 +118,7 @@ def trace_along(
     theirs = ref.textures(thumbs)
     query, trusted, shifts = _partners(frames, found, frames_at(line, thumbs), theirs)
     fits = (paired(query, theirs, part) for part in (trusted, mask))
-    certainty = matrix.margin(line), matrix.leeway(line)
+    certainty = matrix.margin(line), matrix.leeway(line), matrix.leeway(line, still=True)
     return PictureTrace(
         found.geometry, mask, line, *certainty, numbers, query, theirs, shifts, trusted, *fits
     )
@@ -121,11 +131,6 @@ def is_traced(known: Sequence[PictureTrace], found: Probe, numbers: np.ndarray) 
         and distance(other.geometry, found.geometry) < _SAME_GEOMETRY
         for other in known
     )
-
-
-def _shakes(traced: PictureTrace) -> bool:
-    shifts = traced.shifts[traced.similarities > _SHAKY_SIMILARITY]
-    return len(shifts) >= _SHAKY_PAIRS and bool(np.hypot(*shifts.std(0)) > _SHAKE)
 
 
 def _partners(

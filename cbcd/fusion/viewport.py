@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from cbcd.core.candidates import Candidate
-from cbcd.core.chunk import Chunk, Window
+from cbcd.core.chunk import Window
 from cbcd.core.geometry import box, project
 from cbcd.core.timeline import FPS
 from cbcd.fusion.alignment import products
@@ -53,8 +53,8 @@ class Viewport:
 class FramesThrough(QueryFrames):
     """A chunk's frames, of which only what a viewport shows counts."""
 
-    def __init__(self, chunk: Chunk, viewport: Viewport) -> None:
-        super().__init__(chunk.frames, chunk.between)
+    def __init__(self, whole: QueryFrames, viewport: Viewport) -> None:
+        super().__init__(whole.frames, whole.between)
         self._viewport = viewport
 
     def mask(self, geometry: np.ndarray) -> np.ndarray:
@@ -71,7 +71,7 @@ class FramesThrough(QueryFrames):
 
 def agreeing_part(trace: PictureTrace, first: int, last: int) -> Viewport | None:
     """From where those steps of a trace differ from the reference. None if nowhere, or nearly everywhere."""
-    pairs = (trace.frames >= first) & (trace.frames < last)
+    pairs = trace.pairs_in(first, last)
     zones = find_zones(products(trace.query[pairs], trace.ref[pairs]) * trace.mask, trace.mask)
     if zones.clear.mean() < _LEAST_CLEAR or not (zones.cropped.any() or zones.covered.any()):
         return None

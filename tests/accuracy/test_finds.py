@@ -5,10 +5,15 @@ import numpy as np
 import pytest
 
 from cbcd import Index
-from cbcd.core.geometry import project
+from cbcd.core.candidates import Candidate
+from cbcd.core.geometry import MIRROR, distance, project
 from cbcd.core.timeline import FPS, SAMPLE_RATE
+from cbcd.detectors.windows import find_windows
 from cbcd.edits.picture import edit_picture
 from cbcd.edits.sound import change_speed
+from cbcd.fusion.consensus import Group
+from cbcd.fusion.sweeping import Sweeper
+from cbcd.fusion.textures import QueryFrames, RefTextures
 from cbcd.media.read import read_clip
 from cbcd.media.write import write_video
 from cbcd.training import twins
@@ -252,3 +257,15 @@ def test_a_hands_shake_is_not_taken_for_another_moment_of_a_moving_shot(shared, 
     (copy,) = Bench({"shot": path}).copies(tmp_path / "query.mp4")
     assert copy.score > 0.99
     assert copy.ref_start - copy.query_start == pytest.approx(1.67, abs=0.04)
+
+
+@pytest.mark.parametrize("flip", [1, -1])
+def test_a_sweep_finds_the_time_and_the_window_of_a_covered_inset(dogs, filler, flip):
+    shown = Video.silent(dogs.cut(31.3, 35).frames[..., ::flip])
+    query, geometry = shown.edited("pattern", "inset", other=filler.cut(30, 40))
+    astray = Candidate("global", 0, 12.0, 1.0, 1.0, np.ones(len(query.frames), np.float32), np.eye(3))
+    sweeper = Sweeper(QueryFrames(query.frames, {}), find_windows(query.frames, 3))
+    fit, guess = sweeper.sweep(Group([astray], {}), RefTextures(Bench({"dogs": dogs}).collection, 0))
+    assert fit > 0.3
+    assert guess.line.offset == pytest.approx(31.3)
+    assert distance(guess.geometry, geometry if flip == 1 else geometry @ MIRROR) < 0.04

@@ -18,7 +18,19 @@ def evidence(scenes, noises, geometry=WHOLE):
     ref, query, pairs = texture(ref), texture(ref + others), np.arange(len(ref))
     fits, shifts = paired(query, ref, EVERYWHERE), np.zeros((len(ref), 2))
     trace = PictureTrace(
-        geometry, EVERYWHERE, Line(0), 1, (0, 0), 4 * pairs, query, ref, shifts, EVERYWHERE, fits, fits
+        geometry,
+        EVERYWHERE,
+        Line(0),
+        1,
+        (0, 0),
+        (0, 0),
+        4 * pairs,
+        query,
+        ref,
+        shifts,
+        EVERYWHERE,
+        fits,
+        fits,
     )
     return picture_evidence(trace, pairs)
 

@@ -22,5 +22,5 @@ def test_the_two_best_repeats_are_found_at_any_phase_of_the_thumbnails(speed):
 
 
 def test_a_poorer_place_or_one_within_the_leeway_is_left_out():
-    assert places({20: 0.6}) == []
+    assert places({20: 0.55}) == []
     assert places({20: 0.8, 40: 0.8}, leeway=(0, 15)) == pytest.approx([40])

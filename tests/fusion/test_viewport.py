@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from cbcd.core.candidates import Candidate
-from cbcd.core.chunk import Chunk, Window
+from cbcd.core.chunk import Window
 from cbcd.core.geometry import WHOLE, box, distance
 from cbcd.fusion.textures import QueryFrames, paired
 from cbcd.fusion.viewport import FramesThrough, Viewport, agreeing_part, find_viewport
@@ -39,7 +39,7 @@ def test_faint_detail_beside_a_bright_border_keeps_its_texture_and_the_border_st
     faint = np.random.default_rng(0).integers(60, 70, (2, 48, 48)).astype(np.uint8)
     framed = np.full_like(faint, 250)
     framed[:, 6:42, 6:42] = faint[:, 6:42, 6:42]
-    through = FramesThrough(Chunk(0, 0.2, framed), Viewport((PLAYER.geometry,), ()))
+    through = FramesThrough(QueryFrames(framed, {}), Viewport((PLAYER.geometry,), ()))
     views = QueryFrames(faint, {}), QueryFrames(framed, {}), through
     true, plain, freed = (view.textures(WHOLE, np.arange(2)) for view in views)
     mask = through.mask(WHOLE)
@@ -52,7 +52,7 @@ def test_a_trace_gives_the_box_that_agrees_and_the_cover_within_it():
     query = other.copy()
     query[:, :, 12:] = ref[:, :, 12:]
     query[:, 18:30, 24:36] = other[:, 18:30, 24:36]
-    shared = {"frames": np.arange(8) * 4, "ref": ref, "mask": np.ones((48, 48), np.float32)}
+    shared = {"pairs_in": lambda *_: np.arange(8), "ref": ref, "mask": np.ones((48, 48), np.float32)}
     viewport = agreeing_part(SimpleNamespace(query=query, geometry=box(0, 0, 0.5, 0.5), **shared), 0, 32)
     assert distance(*viewport.frames, box(0.125, 0, 0.5, 0.5)) < 0.015
     assert distance(*viewport.holes, box(0.25, 0.1875, 0.375, 0.3125)) < 0.015

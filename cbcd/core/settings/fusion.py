@@ -20,7 +20,7 @@ class FusionSettings:
 class VerifySettings:
     enabled: bool = setting(True, "Compare pictures and sound along each candidate; off, votes decide.")
     all_frames: bool = setting(True, "Read a query at up to 30 frames a second for that, not at 10.")
-    least_votes: float = setting(0.6, "The least sum of normalised scores that is verified.")
+    least_votes: float = setting(0.6, "The least sum of normalised scores whose line is tried.")
     patience: int = setting(8, "Candidates of a chunk that may fail before the rest are dropped.", low=1)
 
 
