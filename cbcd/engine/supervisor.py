@@ -19,6 +19,7 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any, cast
 
 from cbcd.core.errors import MediaError, UsageError
+from cbcd.engine.worker import OutOfMemoryError
 
 LOADING_PATIENCE = 30
 """Imports and compiling on a busy machine may take this many times the limit. No file can prolong them."""
@@ -92,6 +93,8 @@ class Worker:
                 if (waited := waited + _POLL_SECONDS) > allowed:
                     raise MediaError(f"reading it made no progress for {allowed:.0f} s") from None
                 continue
+            if isinstance(value, OutOfMemoryError):
+                raise _Crashed(str(value))
             if kind == "result":
                 return value
             if kind == "gone":
@@ -191,7 +194,7 @@ def supervised(
 ) -> Any:
     """The value of the function ``module:name`` in a worker, or the `CbcdError` that it ended in.
 
-    A crash gets a second try in a new process: the cause may have been an earlier file, or the system.
+    A crash, or a lack of memory, gets a second try in a new process: an earlier file may be the cause.
     """
     outcome = _attempt(name, arguments, limits, cancelled or threading.Event())
     if isinstance(outcome, _Crashed):

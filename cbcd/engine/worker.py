@@ -16,6 +16,10 @@ from cbcd.core.errors import CbcdError, MediaError
 _parent: BinaryIO | None = None
 
 
+class OutOfMemoryError(MediaError):
+    """The worker is at its limit, perhaps because of earlier files."""
+
+
 def heartbeat(patience: float = 1.0) -> None:
     """Tell the supervisor that the work advances; the next step may take ``patience`` times the limit."""
     _send("alive", patience)
@@ -51,7 +55,7 @@ def _answer(call: bytes) -> Any:
     except CbcdError as error:
         return error.with_traceback(None)
     except MemoryError:
-        return MediaError(f"it needs more than the limit of {memory_mb} MB of memory")
+        return OutOfMemoryError(f"it needs more than the limit of {memory_mb} MB of memory")
     except Exception as error:  # One odd file must not end a batch, whatever it sets off.
         place = traceback.extract_tb(error.__traceback__)[-1]
         return MediaError(f"unexpected {type(error).__name__} at {place.filename}:{place.lineno}: {error}")

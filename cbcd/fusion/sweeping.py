@@ -4,7 +4,7 @@ Under an overlay, votes often name the right reference at the wrong time, or wit
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Sweeper:
 
     def __init__(self, frames: QueryFrames, windows: Sequence[Window]) -> None:
         self._frames, self._windows = frames, windows
-        self._textures = cache(self._through_window)
+        self._textures = cache(partial(_through_window, frames, windows))
 
     def sweep(self, group: Group, ref: RefTextures) -> tuple[float, Guess] | None:
         """The best window and line for the frames with most of the group's votes, and its similarity."""
@@ -50,7 +50,8 @@ class Sweeper:
         line = Line((int(thumbs[start]) * STRIDE - first - phase) / FPS)
         return float(fits.max()), Guess(geometry, line, np.bincount(numbers, minlength=len(scores)))
 
-    def _through_window(self, window: int, first: int) -> np.ndarray:
-        """The textures from one thumbnail's time to the next: as they are, and mirrored."""
-        textures = self._frames.textures(self._windows[window].geometry, first + np.arange(STRIDE))
-        return np.array([textures, textures[..., ::-1]])
+
+def _through_window(frames: QueryFrames, windows: Sequence[Window], window: int, first: int) -> np.ndarray:
+    """The textures from one thumbnail's time to the next: as they are, and mirrored."""
+    textures = frames.textures(windows[window].geometry, first + np.arange(STRIDE))
+    return np.array([textures, textures[..., ::-1]])

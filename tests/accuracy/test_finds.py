@@ -1,5 +1,8 @@
 """Kinds of copy that the default settings must find, on real footage."""
 
+import gc
+import weakref
+
 import cv2
 import numpy as np
 import pytest
@@ -269,3 +272,18 @@ def test_a_sweep_finds_the_time_and_the_window_of_a_covered_inset(dogs, filler, 
     assert fit > 0.3
     assert guess.line.offset == pytest.approx(31.3)
     assert distance(guess.geometry, geometry if flip == 1 else geometry @ MIRROR) < 0.04
+
+
+def test_a_search_lets_go_of_its_frames_without_the_garbage_collector(real, dogs, filler):
+    """Workers seldom run it, so a cycle would keep the frames of hundreds of queries."""
+    query = (filler.cut(0, 5) + dogs.cut(0, 3)).muted()
+    query, _ = query.edited("pattern", "inset", other=filler.cut(30, 40))
+    real.copies(query)  # Compiling a kernel keeps the frames of its callers.
+    kept = weakref.ref(query.frames)
+    gc.disable()
+    try:
+        assert real.copies(query)
+        del query
+        assert kept() is None
+    finally:
+        gc.enable()

@@ -70,3 +70,14 @@ def next_second(*arguments):
     if name and isinstance(outcome, tuple) and outcome[0].start == int(second):
         {"hang": hang, "crash": crash}[name]()
     return outcome
+
+
+_kept = []
+
+
+def fill_up():
+    """Leaves its process without memory for the next call."""
+    if _kept:
+        raise MemoryError
+    _kept.append(None)
+    return "done"

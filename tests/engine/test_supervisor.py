@@ -39,6 +39,10 @@ def test_a_crash_that_was_not_the_files_fault_costs_nothing(tmp_path):
     assert call("crash_once", tmp_path / "marker") == "done"
 
 
+def test_a_worker_that_has_run_out_of_memory_is_replaced():
+    assert [call("fill_up") for _ in range(3)] == ["done"] * 3
+
+
 def test_a_bug_becomes_that_files_failure():
     assert "unexpected ValueError" in str(supervised("math:sqrt", (-1,), Limits()))
 
