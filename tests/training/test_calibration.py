@@ -32,6 +32,18 @@ def test_a_fitted_model_gives_the_probabilities_that_made_its_examples():
     assert fitted["sound_weights"] == packaged["sound_weights"]
 
 
+def test_twins_make_the_model_cautious_but_less_than_real_lookalikes_do():
+    random = np.random.default_rng(0)
+    real = [Example(picture(c, random), random.random() < expit(10 * c - 5)) for c in random.random(600)]
+    alike = [picture(c, random) for c in random.uniform(0.7, 1, 400)]
+    present = {**load_part(PACKAGED, "calibration"), "picture_bias": np.array(-99)}
+    odds = []
+    for more in ([], *([Example(match, False, staged) for match in alike] for staged in (True, False))):
+        fitted = fit_calibration(real + more, present)
+        odds.append(np.mean([log_odds(picture(0.85, random), ProfileSettings(), fitted) for _ in range(200)]))
+    assert odds[0] > odds[1] + 1 > odds[2] + 1.5
+
+
 def test_a_match_is_a_copy_only_in_the_right_reference_and_at_the_right_time():
     truth = [Copy("q", "a", 0, 10, 20, 30, 1)]
     right, scrap, late, other = (
