@@ -48,10 +48,11 @@ def fit_calibration(examples: Sequence[Example], present: Arrays | None) -> dict
 
 def blended(fitted: Arrays, values: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarray]:
     """A model's log-odds, averaged with those of a logistic one for these examples."""
-    linear = dict(zip(("weights", "bias"), _logistic(values, truth, _UNSTAGED_C), strict=True))
+    weights, bias = _logistic(values, truth, _UNSTAGED_C)
+    linear: dict[str, np.ndarray | float] = {"weights": weights, "bias": bias, "output": 0.0}
     return dict(fitted) | {
-        name: np.array((1 - _UNSTAGED_SHARE) * fitted[name] + _UNSTAGED_SHARE * linear.get(name, 0))
-        for name in ("weights", "bias", "output")
+        name: np.array((1 - _UNSTAGED_SHARE) * fitted[name] + _UNSTAGED_SHARE * part)
+        for name, part in linear.items()
     }
 
 
