@@ -28,6 +28,8 @@ _LONG_GAP, _GAP_SHARE = 5.0, 0.25
 """A lapse may be that long if it is no more than that share of the copy."""
 _SOUND_GAP = 12.0
 """Sound alone lapses for longer, in pauses and under speech."""
+_NAMED = -2.5
+"""Log-odds from which a match has a say in what was copied."""
 _SHORTEST = 0.3
 _SOUND_TRIM = 0.5
 """Seconds by which sound may overrun the picture's boundary without moving it: a cut is more exact."""
@@ -121,7 +123,7 @@ def _exclusive(claims: list[_Claim]) -> list[_Claim]:
 
 
 def _to_copy(query_id: str, claim: _Claim) -> Copy:
-    parts = [match for odds, match in claim.parts if odds >= UNLIKELY] or [claim.parts[0][1]]
+    parts = [match for odds, match in claim.parts if odds >= _NAMED] or [claim.parts[0][1]]
     seen = [match for match in parts if match.region]
     heard = any(not match.region or "audio" in match.votes for match in parts)
     start, stop = claim.start, claim.stop

@@ -16,7 +16,7 @@ SAME_LINE = 0.6
 GAP = 3.0
 """A lapse this long doesn't end a copy."""
 CREDIBLE, UNLIKELY = -1.0, -3.0
-"""Log-odds from which a match adds to a copy's extent; and to its confidence and what was copied."""
+"""Log-odds from which a match adds to a copy's extent; and to its confidence."""
 _SURE, _EXPLAINED_SHARE, _MOST_EXPLAINED = 6.0, 0.25, 4.0
 """A match under those odds loses that share of a surer rival's lead, and at most that much."""
 _LIVELY, _LESS_LIVELY = 0.8, 0.12

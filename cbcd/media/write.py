@@ -109,7 +109,8 @@ def recode_mp3(sound: np.ndarray, *, sample_rate: int, bit_rate: int) -> np.ndar
     with av.open(
         io.BytesIO(_encode_sound(resampled, nearest, "mp3", "libmp3lame", options)), "r", "mp3"
     ) as mp3:
-        decoded = _join(mp3.decode(audio=0))
+        # The end is trimmed exactly, but some FFmpeg versions leave the decoder's delay at the start.
+        decoded = _join(mp3.decode(audio=0))[-len(resampled) :]
     return fit_length(filter_sound(decoded, sample_rate=nearest, to_rate=sample_rate), len(sound))
 
 

@@ -27,7 +27,7 @@ def radio(*pieces, **options):
     """The sounds, one after the other, as MPEG-TS."""
     sound = resample_poly(np.concatenate(pieces), 16_000, RATE)
     with Recording(file := io.BytesIO(), format="mpegts", **options) as recording:
-        recording.sound([(0, len(sound) / 16_000)], "mp2", samples=sound).bit_rate = 96_000
+        recording.sound([(0, len(sound) / 16_000)], "mp2", samples=sound).codec_context.bit_rate = 96_000
     return file.getvalue()
 
 

@@ -32,7 +32,8 @@ def test_a_fitted_model_gives_the_probabilities_that_made_its_examples():
     assert fitted["sound_weights"] == packaged["sound_weights"]
 
 
-def test_twins_make_the_model_cautious_but_less_than_real_lookalikes_do():
+def test_twins_make_the_model_cautious_but_less_than_real_lookalikes_do(monkeypatch):
+    monkeypatch.setattr(calibration, "_NETWORKS", 2)
     random = np.random.default_rng(0)
     real = [Example(picture(c, random), random.random() < expit(10 * c - 5)) for c in random.random(600)]
     alike = [picture(c, random) for c in random.uniform(0.7, 1, 400)]
