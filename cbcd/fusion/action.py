@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cbcd.fusion.bands import blur_matrix, filtered
 from cbcd.fusion.motion import camera_moves, warped
-from cbcd.fusion.textures import blur_matrix, filtered
 from cbcd.fusion.thumbnails import SIDE
 
 _MOST_STEPS = 14

@@ -1,15 +1,19 @@
 """Refining a geometry to a homography, by Gauss-Newton steps on pairs of textures."""
 
+from itertools import product
+
 import numpy as np
 
-from cbcd.core.geometry import box, project
+from cbcd.core.geometry import CORNERS, box
 from cbcd.core.kernels import kernel
-from cbcd.fusion.textures import QueryFrames, blur_matrix, filtered
+from cbcd.fusion.bands import blur_matrix, filtered
+from cbcd.fusion.textures import QueryFrames
 from cbcd.fusion.thumbnails import SIDE
 
 _NEARBY = blur_matrix(3.0)
 _LEAST_TRUST = 0.3
 _CENTRED = box(-1, -1, 1, 1)
+_CORNERS = np.vstack([CORNERS.T, np.ones(4)])
 _UNCENTRED = np.linalg.inv(_CENTRED)
 _DAMPING = np.array([1, 24, 1, 24, 1, 1, 36, 36]) * 2e-3
 """Shear and perspective are rarer than scale and shift, so they need more support."""
@@ -17,11 +21,27 @@ _STEP_GAIN = 1.3
 """Noise in the gradients makes plain steps too short."""
 _SETTLED = 0.1 * 2 / SIDE
 
-_x, _y = (np.mgrid[:SIDE, :SIDE][::-1].reshape(2, -1) + 0.5) * 2 / SIDE - 1
-_one, _zero = np.ones_like(_x), np.zeros_like(_x)
-_MOVES_X = np.array([_x, _y, _one, _zero, _zero, _zero, -_x * _x, -_x * _y], np.float32)
-_MOVES_Y = np.array([_zero, _zero, _zero, _x, _y, _one, -_x * _y, -_y * _y], np.float32)
-"""How each of a homography's eight parameters moves each pixel."""
+_POWERS = np.vander((np.arange(SIDE) + 0.5) * 2 / SIDE - 1, 5, increasing=True).T.astype(np.float32)
+_MOVES = (
+    ((1, 1, 0), (1, 0, 1), (1, 0, 0), (0, 0, 0), (0, 0, 0), (0, 0, 0), (-1, 2, 0), (-1, 1, 1)),
+    ((0, 0, 0), (0, 0, 0), (0, 0, 0), (1, 1, 0), (1, 0, 1), (1, 0, 0), (-1, 1, 1), (-1, 0, 2)),
+)
+"""How each of a homography's eight parameters moves a pixel, across and down: a sign, powers of x and y."""
+
+
+def _equations() -> np.ndarray:
+    """``(8, 9, 125)``: the normal equations, from the gradient's `moments` summed over powers of y and x."""
+    terms = np.zeros((8, 9, 5, 5, 5))
+    for axis, row in product(range(2), range(8)):
+        factor, x, y = _MOVES[axis][row]
+        terms[row, 8, 3 + axis, y, x] += factor
+        for other, column in product(range(2), range(8)):
+            times, more_x, more_y = _MOVES[other][column]
+            terms[row, column, axis + other, y + more_y, x + more_x] += factor * times
+    return terms.reshape(8, 9, -1)
+
+
+_EQUATIONS = _equations()
 
 
 def align(
@@ -51,7 +71,8 @@ def align(
 def trust(query: np.ndarray, ref: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The mask, turned down where the pairs disagree throughout: under a caption, or beyond an inset."""
     agreement = local_agreement(products(query * mask, ref * mask))
-    best = np.quantile(agreement[mask > 0], 0.8) if mask.any() else 1
+    shown = agreement[mask > 0]
+    best = np.partition(shown, rank := 4 * len(shown) // 5)[rank] if len(shown) else 1
     return mask * np.clip(2.2 * agreement / max(best, 0.4) - 0.5, _LEAST_TRUST, 1).astype(np.float32)
 
 
@@ -63,22 +84,24 @@ def products(query: np.ndarray, ref: np.ndarray) -> np.ndarray:
 def local_agreement(sums: np.ndarray) -> np.ndarray:
     """The correlation around each pixel, from their `products`."""
     both, query, ref = filtered(sums, _NEARBY)
-    return both / np.sqrt(query * ref + 1e-3 * query.mean() * ref.mean() + 1e-12)
+    return both / np.sqrt(query * ref + (1e-3 * query.sum() * ref.sum() / query.size**2 + 1e-12))
 
 
 def _step(query: np.ndarray, ref: np.ndarray, mask: np.ndarray) -> np.ndarray:
     sums = moments(query, ref)
     # Overlays and whatever else disagrees get little say.
-    weights = mask * (0.03 + np.clip(local_agreement(sums[:3]), 0, 1) ** 2)
-    xx, xy, yy, error_x, error_y = (sums[3:] * weights).reshape(5, -1)
-    normal = (_MOVES_X * xx + _MOVES_Y * xy) @ _MOVES_X.T + (_MOVES_X * xy + _MOVES_Y * yy) @ _MOVES_Y.T
-    normal = normal + np.diag(_DAMPING * (normal[2, 2] + normal[5, 5] + 1e-6))
-    return np.linalg.solve(normal, _MOVES_X @ error_x + _MOVES_Y @ error_y) * (_STEP_GAIN * 2 / SIDE)
+    weights = mask * (0.03 + np.maximum(local_agreement(sums[:3]), 0) ** 2)
+    equations = _EQUATIONS @ filtered(sums[3:] * weights, _POWERS).ravel()
+    normal = equations[:, :8] + np.diag(_DAMPING * (equations[2, 2] + equations[5, 5] + 1e-6))
+    return np.linalg.solve(normal, equations[:, 8]) * (_STEP_GAIN * 2 / SIDE)
 
 
 def _is_plausible(geometry: np.ndarray) -> bool:
-    depths = geometry[2] @ np.array([[0, 1, 1, 0], [0, 0, 1, 1], [1, 1, 1, 1]])
-    return bool(depths.max() < 2 * depths.min() and 0.05 < np.ptp(project(geometry), axis=0).min() < 8)
+    places = (geometry @ _CORNERS).tolist()
+    if not max(depths := places[2]) < 2 * min(depths):
+        return False
+    across, down = ([place / depth for place, depth in zip(row, depths, strict=True)] for row in places[:2])
+    return bool(0.05 < min(max(across) - min(across), max(down) - min(down)) < 8)
 
 
 @kernel("f4[:,:,:] f4[:,:,:]")

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cbcd.fusion.textures import blur_matrix, filtered, paired, similarity
+from cbcd.fusion.bands import blur_matrix, filtered
+from cbcd.fusion.textures import paired, similarity
 from cbcd.fusion.thumbnails import SIDE
 
 _BLOCK = 6

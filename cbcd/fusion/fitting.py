@@ -74,7 +74,8 @@ class Fitter:
         """On the best line of all, with what it was chosen from. An anchor (the sound's) wins a near tie."""
         matrix = self.compare(found, NEAR + 1)
         line = matrix.best_line(found.line, NEAR)
-        calm = matrix.margin(line) < _CLEAR_MARGIN and matrix.likeness_elsewhere(line) > _CALM
+        sure = matrix.certainty(line)
+        calm = sure.margin < _CLEAR_MARGIN and sure.likeness_elsewhere > _CALM
         if calm and (anchors or found.similarity > _CLEAR_PROBE):
             matrix = self.compare(found, FAR)
             far = matrix.best_line(line, min(FAR, self.ref.seconds))

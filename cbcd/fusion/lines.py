@@ -39,6 +39,22 @@ def frames_at(line: Line, thumbs: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class Certainty:
+    """How sure a line is.
+
+    ``margin`` is how much worse the best line elsewhere fits, as the log of a ratio, and
+    ``likeness_elsewhere`` the share of this line's similarity that it has, which overlays hardly change.
+    ``leeway`` says by how many seconds earlier and later the line could lie and fit as well. The wider
+    ``still_leeway`` holds if nothing changes alike.
+    """
+
+    margin: float
+    likeness_elsewhere: float
+    leeway: tuple[float, float]
+    still_leeway: tuple[float, float]
+
+
+@dataclass(frozen=True)
 class Similarities:
     """``values[i, k]`` compares the query's frame ``frames[i]`` with thumbnail ``first + k``."""
 
@@ -80,34 +96,25 @@ class Similarities:
         enough = 1 - _SPEED_GAIN - _SHORT_SPEED_GAIN / span
         return other if all(m.misfit(other) < enough * m.misfit(plain) for m in (self, common)) else plain
 
-    def margin(self, line: Line) -> float:
-        """How much worse the best line elsewhere in these thumbnails is, as the log of a ratio."""
-        shifts, ratios = self._rivals(line)
-        return float(np.log(ratios[np.abs(shifts) >= ELSEWHERE].min(initial=(_WORST / self.misfit(line)))))
+    def certainty(self, line: Line) -> Certainty:
+        """From shifts of the line across these thumbnails."""
+        own, middle = self.misfit(line), float(line.at(self.frames.mean() / FPS))
+        shifts = np.arange(self.first, self.first + self.values.shape[1], 0.5) * PERIOD - middle
+        misfits = _WORST - self.fits(line.speed, line.offset + shifts)
+        rival = float(misfits[np.abs(shifts) >= ELSEWHERE].min(initial=_WORST))
 
-    def likeness_elsewhere(self, line: Line) -> float:
-        """The share of the line's similarity that the best line elsewhere has. Overlays hardly change it."""
-        misfit = self.misfit(line)
-        return float((_WORST - misfit * np.exp(self.margin(line))) / (_WORST - misfit + 1e-6))
+        def leeway(ratio: float) -> tuple[float, float]:
+            alike = shifts[misfits < ratio * own + _ROUNDING]
+            return float(-alike.min(initial=0)), float(alike.max(initial=0))
 
-    def leeway(self, line: Line, *, still: bool = False) -> tuple[float, float]:
-        """The seconds by which the line could lie earlier, and later, and fit as well."""
-        shifts, ratios = self._rivals(line)
-        as_good = _AS_GOOD_STILL if still else _AS_GOOD
-        alike = shifts[ratios < as_good + _ROUNDING / self.misfit(line)]
-        return float(-alike.min(initial=0)), float(alike.max(initial=0))
+        likeness = (_WORST - rival) / (_WORST - own + 1e-6)
+        return Certainty(float(np.log(rival / own)), likeness, leeway(_AS_GOOD), leeway(_AS_GOOD_STILL))
 
     def _within(self, *lines: Line) -> "Similarities":
         """The frames that all the lines keep among these thumbnails, if there are any."""
         columns = np.array([line.at(self.frames / FPS) for line in lines]) / PERIOD - self.first
         rows = ((columns >= 0) & (columns <= self.values.shape[1] - 1)).all(0)
         return Similarities(self.values[rows], self.frames[rows], self.first) if rows.any() else self
-
-    def _rivals(self, line: Line) -> tuple[np.ndarray, np.ndarray]:
-        """Shifts of the line across these thumbnails, and the misfit of each over the line's own."""
-        middle = float(line.at(self.frames.mean() / FPS))
-        shifts = np.arange(self.first, self.first + self.values.shape[1], 0.5) * PERIOD - middle
-        return shifts, (_WORST - self.fits(line.speed, line.offset + shifts)) / self.misfit(line)
 
     def _best_of(self, speeds: np.ndarray, ref_times: np.ndarray, query_time: float) -> Line:
         fits = np.array([self.fits(speed, ref_times - speed * query_time) for speed in speeds])

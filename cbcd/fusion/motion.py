@@ -5,7 +5,7 @@ import numpy as np
 
 from cbcd.core.kernels import kernel
 from cbcd.fusion.alignment import moments
-from cbcd.fusion.textures import blur_matrix, filtered
+from cbcd.fusion.bands import blur_matrix, filtered
 from cbcd.fusion.thumbnails import SIDE, STRIDE
 
 _STEADY, _MOST_SHAKE = 0.12, 1.5

@@ -19,6 +19,8 @@ CREDIBLE, UNLIKELY = -1.0, -3.0
 """Log-odds from which a match adds to a copy's extent; and to its confidence."""
 _SURE, _EXPLAINED_SHARE, _MOST_EXPLAINED = 6.0, 0.25, 4.0
 """A match under those odds loses that share of a surer rival's lead, and at most that much."""
+_RIVAL_SHARE = 0.8
+"""Of the match's seconds, what such a rival covers."""
 _LIVELY, _LESS_LIVELY = 0.8, 0.12
 """A copy whose change agrees that well shows that the reference moves. Other moments fall that far short."""
 _LEAST_REPEAT, _REPEAT_SLACK, _REPEAT_SHARE = 0.0, 3.5, 0.7
@@ -32,17 +34,21 @@ def explained_away(scored: Scored) -> Iterator[tuple[float, Match]]:
 
     A second reference that really holds the footage has high odds of its own, and stays.
     """
-    sure = [(odds, match) for odds, match in scored if match.region and odds > _SURE]
+    for odds, match, rivals in _with_rivals(scored, _SURE, _RIVAL_SHARE):
+        if odds < _SURE:
+            others = (o for o, m in rivals if m.ref_id != match.ref_id and _same_region(m, match))
+            odds -= min(_MOST_EXPLAINED, _EXPLAINED_SHARE * (max(others, default=odds) - odds))
+        yield odds, match
+
+
+def _with_rivals(scored: Scored, least: float, share: float) -> Iterator[tuple[float, Match, Scored]]:
+    """Each match and, for a picture, the pictures over those odds that cover that share of its seconds."""
+    sure = [(odds, match) for odds, match in scored if match.region and odds > least]
     starts, stops = np.array([(m.query_start, m.query_end) for _, m in sure]).reshape(-1, 2).T
     for odds, match in scored:
-        if match.region and odds < _SURE:
-            shared = np.minimum(stops, match.query_end) - np.maximum(starts, match.query_start)
-            rivals = (sure[at] for at in np.flatnonzero(shared > 0.8 * (match.query_end - match.query_start)))
-            best = max(
-                (o for o, m in rivals if m.ref_id != match.ref_id and _same_region(m, match)), default=odds
-            )
-            odds -= min(_MOST_EXPLAINED, _EXPLAINED_SHARE * (best - odds))
-        yield odds, match
+        shared = np.minimum(stops, match.query_end) - np.maximum(starts, match.query_start)
+        covering = np.flatnonzero(shared > share * (match.query_end - match.query_start))
+        yield odds, match, [sure[at] for at in covering] if match.region else []
 
 
 def within_reference(scored: Scored) -> Scored:
@@ -81,14 +87,11 @@ def _same_region(first: Match, second: Match) -> bool:
 
 def _doubted(scored: Scored) -> Scored:
     """Widens a picture's leeway to every place that a nearly as sure match gives for the same seconds."""
-    sure = [(odds, match) for odds, match in scored if match.region and odds >= _LEAST_REPEAT]
-    starts, stops = np.array([(m.query_start, m.query_end) for _, m in sure]).reshape(-1, 2).T
     doubted: Scored = []
-    for odds, match in scored:
-        start, stop = match.query_start, match.query_end
-        shared, middle = np.minimum(stops, stop) - np.maximum(starts, start), (start + stop) / 2
-        for other_odds, other in (sure[at] for at in np.flatnonzero(shared > _REPEAT_SHARE * (stop - start))):
-            if match.region and other_odds >= odds - _REPEAT_SLACK:
+    for odds, match, rivals in _with_rivals(scored, _LEAST_REPEAT, _REPEAT_SHARE):
+        middle = (match.query_start + match.query_end) / 2
+        for other_odds, other in rivals:
+            if other_odds >= odds - _REPEAT_SLACK:
                 shift = other.line.at(middle) - match.line.at(middle)
                 earlier, later = np.maximum(leeway(match), np.add(leeway(other), (-shift, shift))).tolist()
                 match = replace(match, evidence=match.evidence | {"earlier": earlier, "later": later})

@@ -10,7 +10,8 @@ from cbcd.core.geometry import project
 from cbcd.fusion import changes
 from cbcd.fusion.action import action_evidence, camera_evidence, take_steps
 from cbcd.fusion.alignment import local_agreement, products, trust
-from cbcd.fusion.textures import blur_matrix, filtered, is_flat, paired
+from cbcd.fusion.bands import blur_matrix, filtered
+from cbcd.fusion.textures import is_flat, paired
 from cbcd.fusion.thumbnails import SIDE
 from cbcd.fusion.tracing import PictureTrace
 from cbcd.fusion.zones import Zones, find_zones
@@ -96,7 +97,7 @@ def _placing(trace: PictureTrace, change: float) -> dict[str, float]:
     size = np.ptp(corners, axis=0)
     earlier, later = _leeway(trace, change)
     return {
-        "margin": trace.margin,
+        "margin": trace.certainty.margin,
         "earlier": earlier,
         "later": later,
         "other_speed": trace.line.speed != 1,
@@ -107,10 +108,11 @@ def _placing(trace: PictureTrace, change: float) -> dict[str, float]:
 
 
 def _leeway(trace: PictureTrace, change: float) -> tuple[float, float]:
+    sure = trace.certainty
     if change < _STILL_CHANGE:
-        return trace.still_leeway if trace.margin < _STILL_MARGIN else trace.leeway
+        return sure.still_leeway if sure.margin < _STILL_MARGIN else sure.leeway
     # Until frames are steadied, all moments of a scene fit them about as badly.
-    return (0.0, 0.0) if trace.shakes else trace.leeway
+    return (0.0, 0.0) if trace.shakes else sure.leeway
 
 
 def _by_zone(compared: dict[str, np.ndarray], zones: Zones) -> dict[str, float]:

@@ -1,8 +1,4 @@
-"""Query frames and reference thumbnails in one comparable form.
-
-A *texture* is a band-passed thumbnail divided by its local contrast, so that gamma, blur and compression
-change it little.
-"""
+"""Query frames and reference thumbnails as textures, and how alike those are."""
 
 from collections.abc import Mapping
 
@@ -10,52 +6,17 @@ import cv2
 import numpy as np
 
 from cbcd.core.fingerprints import Collection
-from cbcd.core.geometry import from_pixels, project
-from cbcd.core.kernels import kernel
 from cbcd.core.timeline import FPS, PHASES
 from cbcd.fusion import thumbnails
+from cbcd.fusion.bands import texture
+from cbcd.fusion.sampling import inside, sample, steps_across
 from cbcd.fusion.thumbnails import BLOCK, SIDE, STRIDE
 
-_LEAST_CONTRAST = 0.25
-"""In grey levels. Fainter detail is not amplified, as it is mostly rounding."""
 _BAR_NOISE = 3
 LEAST_VISIBLE = 0.12
 """The share of the reference's frame that a copy must show."""
 _FLAT = 0.25
 """A texture whose root mean square is below this shows nothing."""
-
-
-def blur_matrix(sigma: float) -> np.ndarray:
-    """``matrix @ picture @ matrix.T`` is a Gaussian blur."""
-    weights = np.exp(-(np.subtract.outer(np.arange(SIDE), np.arange(SIDE)) ** 2) / (2 * sigma**2))
-    weights[weights < 1e-6] = 0
-    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
-
-
-def filtered(pictures: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """``matrix @ picture @ matrix.T`` for each of ``(..., side, side)``."""
-    along_rows = pictures.reshape(-1, pictures.shape[-1]) @ matrix.T
-    return matrix @ along_rows.reshape(*pictures.shape[:-1], len(matrix))
-
-
-_BANDS = {False: (blur_matrix(0.7), blur_matrix(2.0)), True: (blur_matrix(1.8), blur_matrix(4.5))}
-"""The two blurs whose difference is the fine band, and the coarse one."""
-_POOL, _SPREAD = blur_matrix(2.5)[1::3], np.ascontiguousarray(blur_matrix(1.5)[:, 1::3])
-_SPREAD /= _SPREAD.sum(1, keepdims=True)
-
-_CENTRES = from_pixels(SIDE, SIDE) @ np.mgrid[1:2, :SIDE, :SIDE][::-1].reshape(3, -1)
-
-
-def texture(pictures: np.ndarray, *, coarse: bool = False) -> np.ndarray:
-    """float32 ``(n, SIDE, SIDE)`` with a root mean square of about 1, or less for a faint picture."""
-    pictures = pictures.astype(np.float32, copy=False)
-    band = filtered(pictures, _BANDS[coarse][0])
-    band -= filtered(pictures, _BANDS[coarse][1])
-    energy = filtered(band * band, _POOL)
-    # Quiet areas beside busy ones hold little but noise, so they stay quieter.
-    energy += 0.06 * energy.mean((1, 2), keepdims=True) + _LEAST_CONTRAST**2
-    band *= filtered(1 / np.sqrt(energy), _SPREAD)
-    return band
 
 
 def is_flat(textures: np.ndarray) -> np.ndarray:
@@ -65,9 +26,7 @@ def is_flat(textures: np.ndarray) -> np.ndarray:
 
 def visible(geometry: np.ndarray) -> np.ndarray:
     """float32 ``(SIDE, SIDE)``: 1 where the reference lies inside the query's frame."""
-    places = geometry @ _CENTRES
-    inside = np.abs(places[:2] / places[2] - 0.5) < 0.495
-    return (inside[0] & inside[1]).reshape(SIDE, SIDE).astype(np.float32)
+    return inside(np.ascontiguousarray(geometry, float))
 
 
 def similarity(query: np.ndarray, ref: np.ndarray, mask: np.ndarray, *, noise: float = 0.0) -> np.ndarray:
@@ -109,14 +68,10 @@ class QueryFrames:
         """float32 ``(n, SIDE, SIDE)``: those frames as the reference's thumbnails would show them."""
         if not len(numbers):
             return np.empty((0, SIDE, SIDE), np.float32)
-        corners = project(geometry) * self.frames.shape[:0:-1]
-        steps = np.hypot(*(corners[[1, 3]] - corners[0]).T) / SIDE
-        shown, steps = (self._half, steps / 2) if steps.min() > 2.5 else (self._whole, steps)
-        moments = np.rint(numbers * PHASES).clip(0, len(self) * PHASES - 1).astype(int)
-        frames = np.array([shown(moment) for moment in moments.tolist()])
-        taps = np.clip(np.nan_to_num(steps / 1.8), 1, 4).round().astype(int)
-        to_frame = np.linalg.inv(from_pixels(*frames.shape[:0:-1])) @ geometry
-        return _sample(frames, to_frame, taps[0], taps[1])
+        geometry = np.ascontiguousarray(geometry, float)
+        shown = self._half if min(steps_across(geometry, *self.frames.shape[:0:-1])) > 2.5 else self._whole
+        moments = (min(max(round(n * PHASES), 0), len(self) * PHASES - 1) for n in numbers.tolist())
+        return sample(np.array([shown(moment) for moment in moments]), geometry)
 
     def textures(self, geometry: np.ndarray, numbers: np.ndarray, *, coarse: bool = False) -> np.ndarray:
         return texture(self.pictures(geometry, numbers), coarse=coarse)
@@ -169,33 +124,3 @@ class RefTextures:
         if block not in self._blocks:
             self._blocks[block] = thumbnails.load_block(self._collection, self._ref, block)
         return self._blocks[block][at] if at < len(self._blocks[block]) else np.zeros((SIDE, SIDE), np.uint8)
-
-
-@kernel("u1[:,:,:] f8[:,:] i8 i8")
-def _sample(frames: np.ndarray, to_frame: np.ndarray, across: int, down: int) -> np.ndarray:
-    """Each pixel is the mean of ``across`` by ``down`` bilinear samples, whose places all frames share."""
-    count, height, width = frames.shape
-    area = SIDE * SIDE
-    pictures = np.zeros((count, area), np.float32)
-    places, rights, lowers = np.empty(area, np.uint32), np.empty(area, np.float32), np.empty(area, np.float32)
-    gain, row = np.float32(1 / (across * down)), np.uint32(width)
-    for tap in range(across * down if min(height, width) > 1 else 0):
-        for i in range(SIDE):
-            v = (i + (tap // across + 0.5) / down) / SIDE
-            for j in range(SIDE):
-                u = (j + (tap % across + 0.5) / across) / SIDE
-                depth = 1 / (to_frame[2, 0] * u + to_frame[2, 1] * v + to_frame[2, 2])
-                x = (to_frame[0, 0] * u + to_frame[0, 1] * v + to_frame[0, 2]) * depth
-                y = (to_frame[1, 0] * u + to_frame[1, 1] * v + to_frame[1, 2]) * depth
-                x, y = min(x, width - 1.001) if x > 0 else 0.0, min(y, height - 1.001) if y > 0 else 0.0
-                at = i * SIDE + j
-                places[at], rights[at], lowers[at] = int(y) * width + int(x), x - int(x), y - int(y)
-        for which in range(count):
-            frame, picture = frames[which].ravel(), pictures[which]
-            for at in range(area):
-                place, below = places[at], np.uint32(places[at] + row)
-                a, b = np.float32(frame[place]), np.float32(frame[np.uint32(place + 1)])
-                c, d = np.float32(frame[below]), np.float32(frame[np.uint32(below + 1)])
-                high, low = a + rights[at] * (b - a), c + rights[at] * (d - c)
-                picture[at] += gain * (high + lowers[at] * (low - high))
-    return pictures.reshape(count, SIDE, SIDE)

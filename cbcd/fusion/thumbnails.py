@@ -12,6 +12,7 @@ import numpy as np
 from cbcd.core.chunk import Chunk
 from cbcd.core.errors import DamagedIndexError
 from cbcd.core.fingerprints import Collection
+from cbcd.core.kernels import kernel
 from cbcd.core.timeline import FPS
 
 NAME = "thumbnails"
@@ -67,5 +68,17 @@ def _deflate(pictures: np.ndarray) -> bytes:
 
 def _inflate(block: bytes) -> np.ndarray:
     raw = zlib.decompressobj().decompress(block[1:], BLOCK * SIDE * SIDE)
-    levels = np.frombuffer(raw, np.uint8).reshape(-1, SIDE, SIDE)
-    return levels.cumsum(2, dtype=np.uint8).cumsum(0, dtype=np.uint8) * np.uint8(block[0])
+    return _summed(np.frombuffer(raw, np.uint8).reshape(-1, SIDE, SIDE), block[0])
+
+
+@kernel("u1[:,:,:] i8")
+def _summed(differences: np.ndarray, step: int) -> np.ndarray:
+    """The sums wrap round, as the differences did."""
+    pictures = np.zeros((len(differences) + 1, SIDE, SIDE), np.uint8)
+    for which in range(len(differences)):
+        for y in range(SIDE):
+            total = 0
+            for x in range(SIDE):
+                total += differences[which, y, x]
+                pictures[which + 1, y, x] = pictures[which, y, x] + total * step
+    return pictures[1:]

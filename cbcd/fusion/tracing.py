@@ -10,7 +10,7 @@ from cbcd.core.geometry import distance
 from cbcd.core.timeline import FPS, PHASES, Line
 from cbcd.fusion.alignment import trust
 from cbcd.fusion.fitting import DRIFT, NEAR, Fitter, thumbs_near
-from cbcd.fusion.lines import FLOOR, Similarities, frames_at, pairs_on
+from cbcd.fusion.lines import FLOOR, Certainty, Similarities, frames_at, pairs_on
 from cbcd.fusion.motion import relayered, steadied
 from cbcd.fusion.probing import Probe
 from cbcd.fusion.textures import LEAST_VISIBLE, QueryFrames, RefTextures, is_flat, paired, similarity, visible
@@ -39,18 +39,14 @@ class PictureTrace:
     """The query against the reference along one line. Each thumbnail on it is paired with its frame.
 
     ``mask`` is the part of the reference that is compared, and ``trusted`` that less any overlays; the
-    ``whole_similarities`` are under the first, and the ``similarities`` under the second. ``margin`` says how
-    much better this line is than any other place in the reference, and ``leeway`` by how many seconds earlier
-    and later it could lie and fit as well. The wider ``still_leeway`` holds if nothing changes alike.
-    ``shifts`` steadied the query.
+    ``whole_similarities`` are under the first, and the ``similarities`` under the second. ``shifts`` steadied
+    the query.
     """
 
     geometry: np.ndarray
     mask: np.ndarray
     line: Line
-    margin: float
-    leeway: tuple[float, float]
-    still_leeway: tuple[float, float]
+    certainty: Certainty
     frames: np.ndarray
     query: np.ndarray
     ref: np.ndarray
@@ -118,9 +114,8 @@ def trace_along(
     theirs = ref.textures(thumbs)
     query, trusted, shifts = _partners(frames, found, frames_at(line, thumbs), theirs)
     fits = (paired(query, theirs, part) for part in (trusted, mask))
-    certainty = matrix.margin(line), matrix.leeway(line), matrix.leeway(line, still=True)
     return PictureTrace(
-        found.geometry, mask, line, *certainty, numbers, query, theirs, shifts, trusted, *fits
+        found.geometry, mask, line, matrix.certainty(line), numbers, query, theirs, shifts, trusted, *fits
     )
 
 

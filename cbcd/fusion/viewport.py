@@ -14,7 +14,8 @@ from cbcd.core.chunk import Window
 from cbcd.core.geometry import box, project
 from cbcd.core.timeline import FPS
 from cbcd.fusion.alignment import products
-from cbcd.fusion.textures import QueryFrames, filtered, texture, visible
+from cbcd.fusion.bands import filtered, texture
+from cbcd.fusion.textures import QueryFrames, visible
 from cbcd.fusion.thumbnails import SIDE
 from cbcd.fusion.tracing import PictureTrace
 from cbcd.fusion.zones import find_zones

@@ -8,11 +8,12 @@ from cbcd.core.geometry import box, distance
 from cbcd.core.timeline import Line
 from cbcd.fusion.action import action_evidence, camera_evidence, take_steps
 from cbcd.fusion.alignment import products
+from cbcd.fusion.bands import texture
 from cbcd.fusion.changes import spread
 from cbcd.fusion.fitting import Fitter
 from cbcd.fusion.motion import camera_moves, relayered, steadied
 from cbcd.fusion.probing import Probe
-from cbcd.fusion.textures import QueryFrames, RefTextures, paired, texture
+from cbcd.fusion.textures import QueryFrames, RefTextures, paired
 from cbcd.fusion.thumbnails import SIDE
 from cbcd.fusion.zones import find_zones
 from tests.fusion.test_pictures import stored

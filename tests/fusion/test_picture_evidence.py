@@ -5,8 +5,10 @@ import pytest
 
 from cbcd.core.geometry import WHOLE, box
 from cbcd.core.timeline import Line
+from cbcd.fusion.bands import texture
+from cbcd.fusion.lines import Certainty
 from cbcd.fusion.picture_evidence import picture_evidence
-from cbcd.fusion.textures import paired, texture
+from cbcd.fusion.textures import paired
 from cbcd.fusion.tracing import PictureTrace
 from tests.fusion.test_evidence import EVERYWHERE, scenery
 
@@ -21,9 +23,7 @@ def evidence(scenes, noises, geometry=WHOLE):
         geometry,
         EVERYWHERE,
         Line(0),
-        1,
-        (0, 0),
-        (0, 0),
+        Certainty(1, 0, (0, 0), (0, 0)),
         4 * pairs,
         query,
         ref,

@@ -94,13 +94,15 @@ def test_the_line_is_found_to_a_twentieth_of_a_second(offset, speed):
     matrix = Similarities(np.float32(np.exp(-((apart / 0.4) ** 2))), numbers, 0)
     line = matrix.best_line(Line(7.5), 3)
     assert line.at(np.array([0, 12])) == pytest.approx([offset, offset + 12 * speed], abs=0.06)
-    assert matrix.margin(line) > 0.5
-    assert max(matrix.leeway(line)) < 0.2
+    assert matrix.certainty(line).margin > 0.5
+    assert max(matrix.certainty(line).leeway) < 0.2
 
 
 def test_an_overlay_shrinks_the_margin_of_a_sharp_line_but_makes_no_other_place_alike():
     numbers = np.arange(60)
     peak = np.exp(-(((np.arange(40) * PERIOD - (numbers / 10 + 4)[:, None]) / 0.4) ** 2))
-    covered, calm = (Similarities(np.float32(floor + 0.2 * peak), numbers, 0) for floor in (0.15, 0.7))
-    assert covered.margin(Line(4)) < calm.margin(Line(4))
-    assert covered.likeness_elsewhere(Line(4)) < 0.1 < 0.7 < calm.likeness_elsewhere(Line(4))
+    covered, calm = (
+        Similarities(np.float32(floor + 0.2 * peak), numbers, 0).certainty(Line(4)) for floor in (0.15, 0.7)
+    )
+    assert covered.margin < calm.margin
+    assert covered.likeness_elsewhere < 0.1 < 0.7 < calm.likeness_elsewhere
