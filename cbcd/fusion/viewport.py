@@ -74,17 +74,17 @@ def agreeing_part(trace: PictureTrace, first: int, last: int) -> Viewport | None
     """From where those steps of a trace differ from the reference. None if nowhere, or nearly everywhere."""
     pairs = trace.pairs_in(first, last)
     zones = find_zones(products(trace.query[pairs], trace.ref[pairs]) * trace.mask, trace.mask)
-    if zones.clear.mean() < _LEAST_CLEAR or not (zones.cropped.any() or zones.covered.any()):
+    if zones.clear.mean() < _LEAST_CLEAR:
         return None
 
-    def around(zone: np.ndarray, margin: int) -> np.ndarray:
+    def around(zone: np.ndarray, margin: int) -> tuple[np.ndarray, ...]:
         x, y, width, height = cv2.boundingRect(zone.astype(np.uint8))
         corners = np.array([x - margin, y - margin, x + width + margin, y + height + margin])
-        return trace.geometry @ box(*corners / SIDE)
+        return (trace.geometry @ box(*corners / SIDE),) if min(width, height) + 2 * margin > 0 else ()
 
     # Zones have a pixel's margin for the blur, and windows have none.
-    frames = (around(zones.shown, 1),) if zones.cropped.any() else ()
-    return Viewport(frames, (around(zones.covered, -1),) if zones.covered.any() else ())
+    frames, holes = around(zones.shown, 1) if zones.cropped.any() else (), around(zones.covered, -1)
+    return Viewport(frames, holes) if frames or holes else None
 
 
 def find_viewport(candidates: Sequence[Candidate], windows: Sequence[Window]) -> Viewport | None:

@@ -5,8 +5,10 @@ import numpy as np
 from cbcd.core.candidates import Candidate
 from cbcd.core.chunk import Window
 from cbcd.core.geometry import WHOLE, box, distance
+from cbcd.fusion import viewport
 from cbcd.fusion.textures import QueryFrames, paired
 from cbcd.fusion.viewport import FramesThrough, Viewport, agreeing_part, find_viewport
+from cbcd.fusion.zones import Zones
 
 PLAYER, LOGO = Window(0, 50, box(0.125, 0.125, 0.875, 0.875)), Window(0, 50, box(0.5, 0.5, 0.75, 0.75))
 
@@ -53,7 +55,18 @@ def test_a_trace_gives_the_box_that_agrees_and_the_cover_within_it():
     query[:, :, 12:] = ref[:, :, 12:]
     query[:, 18:30, 24:36] = other[:, 18:30, 24:36]
     shared = {"pairs_in": lambda *_: np.arange(8), "ref": ref, "mask": np.ones((48, 48), np.float32)}
-    viewport = agreeing_part(SimpleNamespace(query=query, geometry=box(0, 0, 0.5, 0.5), **shared), 0, 32)
-    assert distance(*viewport.frames, box(0.125, 0, 0.5, 0.5)) < 0.015
-    assert distance(*viewport.holes, box(0.25, 0.1875, 0.375, 0.3125)) < 0.015
+    found = agreeing_part(SimpleNamespace(query=query, geometry=box(0, 0, 0.5, 0.5), **shared), 0, 32)
+    assert distance(*found.frames, box(0.125, 0, 0.5, 0.5)) < 0.015
+    assert distance(*found.holes, box(0.25, 0.1875, 0.375, 0.3125)) < 0.015
     assert agreeing_part(SimpleNamespace(query=ref, geometry=WHOLE, **shared), 0, 32) is None
+
+
+def test_a_cover_that_is_all_margin_is_no_window(monkeypatch):
+    everything, sliver = np.ones((48, 48), np.float32), np.zeros((48, 48), np.float32)
+    sliver[10:20, 46:] = 1
+    monkeypatch.setattr(viewport, "find_zones", lambda *_: Zones(everything - sliver, sliver, 0 * sliver))
+    pictures = np.ones((2, 48, 48), np.float32)
+    trace = SimpleNamespace(
+        pairs_in=lambda *_: np.arange(2), query=pictures, ref=pictures, mask=everything, geometry=WHOLE
+    )
+    assert agreeing_part(trace, 0, 8) is None
