@@ -41,6 +41,12 @@ def snapped(geometry: np.ndarray) -> np.ndarray:
     return whole if fills and distance(whole, geometry) < _NEARLY_WHOLE else geometry
 
 
+def shear(geometry: np.ndarray, aspect: float) -> float:
+    """The cosine of the angle at which the picture's middle lines cross: 0 if they are square."""
+    across, down = _middle_lines(geometry, aspect)
+    return float(abs(across @ down) / (np.hypot(*across) * np.hypot(*down)))
+
+
 def from_pixels(width: int, height: int) -> np.ndarray:
     """The map from pixel indices, whose centres are whole numbers, to the unit square."""
     return np.array([[1 / width, 0, 0.5 / width], [0, 1 / height, 0.5 / height], [0, 0, 1]])
@@ -51,7 +57,11 @@ def orientation(geometry: np.ndarray, aspect: float) -> tuple[bool, float]:
 
     ``aspect`` is the query's width over its height.
     """
-    left, right, top, bottom = project(geometry, np.array([[0, 0.5], [1, 0.5], [0.5, 0], [0.5, 1]]))
-    across, down = (right - left) * (aspect, 1), (bottom - top) * (aspect, 1)
+    across, down = _middle_lines(geometry, aspect)
     mirrored = bool(across[0] * down[1] < across[1] * down[0])
     return mirrored, float(np.degrees(np.arctan2(-down[0], down[1])))
+
+
+def _middle_lines(geometry: np.ndarray, aspect: float) -> tuple[np.ndarray, np.ndarray]:
+    left, right, top, bottom = project(geometry, np.array([[0, 0.5], [1, 0.5], [0.5, 0], [0.5, 1]]))
+    return (right - left) * (aspect, 1), (bottom - top) * (aspect, 1)

@@ -13,7 +13,9 @@ from cbcd.core.model import Arrays
 from cbcd.detectors.sift import LENGTH, all_orientations
 
 _WORDS_PER_LIST = 200
-_PROBES = 6
+_PROBES = 8
+_AXES = 32
+"""Principal axes that the scan sees. Most of its cost is a table for each, and more find no nearer words."""
 _SHORT_LIST = 12
 _TRAINING_WORDS = 12_000
 
@@ -41,10 +43,10 @@ class Vocabulary:
         """From one word of each set of eight."""
         words = all_orientations(base)
         lists = max(1, len(words) // _WORDS_PER_LIST)
-        scanner: Any = faiss.index_factory(LENGTH, f"IVF{lists},PQ64x4fs")
-        scanner.cp.min_points_per_centroid = scanner.pq.cp.min_points_per_centroid = 1
-        scanner.cp.niter = 8
-        scanner.nprobe = _PROBES
+        scanner = faiss.index_factory(LENGTH, f"PCAR{_AXES},IVF{lists},PQ{_AXES}x4fs")
+        inner: Any = faiss.downcast_index(faiss.extract_index_ivf(scanner))
+        inner.cp.min_points_per_centroid = inner.pq.cp.min_points_per_centroid = 1
+        inner.cp.niter, inner.nprobe = 8, _PROBES
         sample = np.random.default_rng(0).choice(len(words), _TRAINING_WORDS)
         with faiss_threads(1):  # Over these many tiny clusterings, threads mostly wait for each other.
             scanner.train(words[sample].astype(np.float32))

@@ -70,6 +70,10 @@ class Fitter:
                     break
         return None if best is first else best
 
+    def similarity(self, found: Probe) -> float:
+        """Along the probe's line, where it has met a few pairs only."""
+        return self._tried(found, 0, found.geometry).similarity
+
     def settled(self, found: Probe, anchors: Sequence[Line], probed: Probe) -> tuple[Probe, Similarities]:
         """On the best line of all, with what it was chosen from. An anchor (the sound's) wins a near tie."""
         matrix = self.compare(found, NEAR + 1)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cbcd.core.geometry import shear
 from cbcd.core.timeline import FPS, PHASES, Line
 from cbcd.fusion.alignment import align, trust
 from cbcd.fusion.lines import pairs_on
@@ -19,6 +20,8 @@ _VOTE_CREDIT, _MOST_VOTES = 0.11, 5.0
 """Each doubling of the votes, up to that many, lowers the second by this much."""
 _CROP_PENALTY = 0.07
 """With few pixels in view, aligning alone makes unrelated pictures similar."""
+_FEW_VOTES, _MOST_SHEAR = 3.0, (0.05, 0.2)
+"""With fewer votes, aligning may shear a picture by the first, and by the second for all that is in view."""
 _ALIGNING_GAIN = 0.02
 _PROMISING = 1.3
 """The votes from which a trial takes more aligning steps."""
@@ -93,9 +96,17 @@ def probe(
         # Aligning pairs that are a frame apart can spoil a geometry that was right.
         unmoved = judged(geometry)
         best = unmoved if unmoved.similarity > best.similarity - _ALIGNING_GAIN else best
-    chance = _UNLIKELY + _CROP_PENALTY * (1 / np.sqrt(best.mask.mean() + 1e-3) - 1)
-    chance -= _VOTE_CREDIT * np.log2(np.clip(votes, 0.7, _MOST_VOTES))
-    return best if best.similarity >= chance else None
+    return best if _is_promising(best, votes, frames.frames.shape[2] / frames.frames.shape[1]) else None
+
+
+def _is_promising(tried: Probe, votes: float, aspect: float) -> bool:
+    shown = float(tried.mask.mean())
+    if shown < LEAST_VISIBLE:
+        return False
+    if votes < _FEW_VOTES and shear(tried.geometry, aspect) > _MOST_SHEAR[0] + _MOST_SHEAR[1] * shown:
+        return False
+    chance = _UNLIKELY + _CROP_PENALTY * (1 / np.sqrt(shown) - 1)
+    return bool(tried.similarity >= chance - _VOTE_CREDIT * np.log2(np.clip(votes, 0.7, _MOST_VOTES)))
 
 
 def _best_pairs(

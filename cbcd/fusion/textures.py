@@ -1,6 +1,6 @@
 """Query frames and reference thumbnails as textures, and how alike those are."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import cv2
 import numpy as np
@@ -13,6 +13,7 @@ from cbcd.fusion.sampling import inside, sample, steps_across
 from cbcd.fusion.thumbnails import BLOCK, SIDE, STRIDE
 
 _BAR_NOISE = 3
+_KEPT_GEOMETRIES = 4
 LEAST_VISIBLE = 0.12
 """The share of the reference's frame that a copy must show."""
 _FLAT = 0.25
@@ -50,12 +51,22 @@ def _masked(textures: np.ndarray, mask: np.ndarray, noise: float) -> tuple[np.nd
     return rows, np.sqrt(energy + noise * area if noise else np.maximum(energy, _FLAT**2 / 4 * area))
 
 
+def _gathered(
+    known: dict[int, np.ndarray], wanted: list[int], make: Callable[[list[int]], np.ndarray]
+) -> np.ndarray:
+    """The wanted textures, of which those that are not known yet are made in one batch."""
+    if new := sorted(set(wanted) - known.keys()):
+        known.update(zip(new, make(new), strict=True))
+    return np.array([known[key] for key in wanted], np.float32).reshape(-1, SIDE, SIDE)
+
+
 class QueryFrames:
     """A chunk's frames, to be seen through any geometry. A number with a fraction may fall ``between``."""
 
     def __init__(self, frames: np.ndarray, between: Mapping[int, np.ndarray]) -> None:
         self.frames, self.between = frames, between
         self._halves: dict[int, np.ndarray] = {}
+        self._textures: dict[tuple[bytes, bool], dict[int, np.ndarray]] = {}
 
     def mask(self, geometry: np.ndarray) -> np.ndarray:
         """The part that counts of a reference that lies at that geometry."""
@@ -66,19 +77,39 @@ class QueryFrames:
 
     def pictures(self, geometry: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """float32 ``(n, SIDE, SIDE)``: those frames as the reference's thumbnails would show them."""
-        if not len(numbers):
-            return np.empty((0, SIDE, SIDE), np.float32)
-        geometry = np.ascontiguousarray(geometry, float)
-        shown = self._half if min(steps_across(geometry, *self.frames.shape[:0:-1])) > 2.5 else self._whole
-        moments = (min(max(round(n * PHASES), 0), len(self) * PHASES - 1) for n in numbers.tolist())
-        return sample(np.array([shown(moment) for moment in moments]), geometry)
+        return self._pictures(geometry, self._moments(numbers))
 
     def textures(self, geometry: np.ndarray, numbers: np.ndarray, *, coarse: bool = False) -> np.ndarray:
-        return texture(self.pictures(geometry, numbers), coarse=coarse)
+        """Those of the last few geometries are kept: each step of a trace asks for the same frames."""
+        key = geometry.tobytes(), coarse
+        self._textures[key] = known = self._textures.pop(key, {})
+        if len(self._textures) > _KEPT_GEOMETRIES:
+            del self._textures[next(iter(self._textures))]
+        return _gathered(
+            known,
+            self._moments(numbers),
+            lambda new: self._filter(self._pictures(geometry, new), geometry, coarse),
+        )
+
+    def _filter(self, pictures: np.ndarray, _: np.ndarray, coarse: bool) -> np.ndarray:
+        return texture(pictures, coarse=coarse)
+
+    def _moments(self, numbers: np.ndarray) -> list[int]:
+        """In phases, the time at which the picture that each number shows came on screen."""
+        moments, last = [], len(self) * PHASES - 1
+        for number in numbers.tolist():
+            moment = min(max(round(number * PHASES), 0), last)
+            while moment % PHASES and moment not in self.between:
+                moment -= 1
+            moments.append(moment)
+        return moments
+
+    def _pictures(self, geometry: np.ndarray, moments: list[int]) -> np.ndarray:
+        geometry = np.ascontiguousarray(geometry, float)
+        shown = self._half if min(steps_across(geometry, *self.frames.shape[:0:-1])) > 2.5 else self._whole
+        return sample(np.array([shown(moment) for moment in moments]), geometry)
 
     def _whole(self, moment: int) -> np.ndarray:
-        while moment % PHASES and moment not in self.between:
-            moment -= 1
         return self.between[moment] if moment % PHASES else self.frames[moment // PHASES]
 
     def _half(self, moment: int) -> np.ndarray:
@@ -100,11 +131,11 @@ class RefTextures:
 
     def textures(self, numbers: np.ndarray, *, coarse: bool = False) -> np.ndarray:
         """Thumbnail ``k`` shows second ``k * PERIOD``. Those that the reference lacks are flat."""
-        known, wanted = self._textures[coarse], numbers.tolist()
-        if new := sorted(set(wanted) - known.keys()):
-            pictures = np.array([self._picture(number) for number in new])
-            known.update(zip(new, texture(pictures, coarse=coarse), strict=True))
-        return np.array([known[number] for number in wanted])
+        return _gathered(
+            self._textures[coarse],
+            numbers.tolist(),
+            lambda new: texture(np.array([self._picture(number) for number in new]), coarse=coarse),
+        )
 
     def content(self, numbers: np.ndarray) -> np.ndarray:
         """A mask without the flat bars along those thumbnails' sides, or their edges, which prove nothing."""

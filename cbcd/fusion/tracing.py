@@ -19,6 +19,8 @@ from cbcd.fusion.thumbnails import PERIOD, STRIDE
 _MOST_FRAMES = 120
 """Frames that choose the line. A long copy is sampled more thinly."""
 _SAME_LINE, _SAME_GEOMETRY = 0.1, 0.02
+_HOPELESS, _EXACT = 0.33, 0.85
+"""A line less similar than the first is given up, unless its probe reached the second: motion may be fast."""
 _GOOD = 0.6
 """Pairs over this share of the best similarity are in the copy."""
 _REACH, _RELATED = 5, 0.3
@@ -84,13 +86,15 @@ def trace(
     known: Sequence[PictureTrace],
     anchors: Sequence[Line],
 ) -> PictureTrace | None:
-    """Fits the probe to frames that the ``known`` traces don't explain as well; None if it repeats one."""
+    """Fits the probe to frames that the ``known`` traces don't explain as well; None if it adds nothing."""
     fitter = Fitter(frames, ref, _likely_frames(frames, ref, found, known))
     probed, found = found, fitter.near(found)
     if not is_traced(known, found, fitter.likely) and (slid := fitter.slid(found)):
         fitter = Fitter(frames, ref, _likely_frames(frames, ref, slid, known))
         found = fitter.realigned(slid, slid.line)
     if is_traced(known, found, fitter.likely):
+        return None
+    if probed.similarity < _EXACT and fitter.similarity(found) < _HOPELESS:
         return None
     found, matrix = fitter.settled(found, anchors, probed)
     traced = trace_along(frames, ref, found, matrix)

@@ -25,6 +25,8 @@ _MATCHING, _WORTH_RETRYING = 0.45, 3.0
 _SOUND_SLACK, _PICTURE_SLACK = 0.05, 0.4
 """Seconds around a line that the sound is searched, when the sound found it and when the picture did."""
 _TRACES_PER_REF = 6
+_FEW_VOTES = 5.0
+"""A group with more is traced even where another reference fits far better: it may hold a poorer copy."""
 
 
 class Verifier:
@@ -107,6 +109,8 @@ class Verifier:
         guesses = guesses_for(group, self._windows, heard=bool(heard))
         guesses = [guess._replace(scores=guess.scores * steps) for guess in guesses]
         best = best_probe(self._frames, self._textures(group.ref), guesses, group.total)
+        if best and group.total < _FEW_VOTES and any(v.outshines(best) for v in self._found.values()):
+            return False
         if best and not found.beats(best):
             traced = trace(self._frames, self._textures(group.ref), best, found.pictures, heard)
             found.pictures += filter(None, [traced])

@@ -10,10 +10,12 @@ from cbcd.core.timeline import FPS, Line
 from cbcd.fusion.pieces import Piece, picture_pieces, sound_pieces
 from cbcd.fusion.probing import Probe
 from cbcd.fusion.repeats import trace_repeats
-from cbcd.fusion.textures import QueryFrames, RefTextures
+from cbcd.fusion.textures import QueryFrames, RefTextures, visible
 from cbcd.fusion.tracing import PictureTrace, explained
 
 _CLEARLY = 0.01
+_PLAINLY, _FAR_BETTER, _SAME_PART = 0.85, 0.1, 0.6
+"""A trace outshines a probe if it is that similar, leads by that much, and shares so much of their areas."""
 _OTHER_GEOMETRY, _LESS_IN_VIEW = 0.5, 0.9
 """A trace that far from a probe, which shows under that share of what the probe does, can't beat it."""
 
@@ -63,6 +65,17 @@ class Verified:
             (best.max() + best.mean()) / 2 >= tried.similarity + _CLEARLY
             and best.min() > 0.6 * tried.similarity
         )
+
+    def outshines(self, tried: Probe) -> bool:
+        """Whether the probe's frames, in that part of the query, plainly show this reference instead."""
+        rivals = [known for known in self.pictures if _same_part(known.geometry, tried.geometry)]
+        best = explained(rivals, tried.frames, whole=False).min()
+        return bool(best > max(_PLAINLY, tried.similarity + _FAR_BETTER))
+
+
+def _same_part(first: np.ndarray, second: np.ndarray) -> bool:
+    one, other = (visible(np.linalg.inv(geometry)) for geometry in (first, second))
+    return bool(np.vdot(one, other) > _SAME_PART * max(one.sum(), other.sum()))
 
 
 def _holds_most(piece: Piece, other: Piece) -> bool:

@@ -61,9 +61,8 @@ class FramesThrough(QueryFrames):
     def mask(self, geometry: np.ndarray) -> np.ndarray:
         return self._viewport.mask(geometry)
 
-    def textures(self, geometry: np.ndarray, numbers: np.ndarray, *, coarse: bool = False) -> np.ndarray:
+    def _filter(self, pictures: np.ndarray, geometry: np.ndarray, coarse: bool) -> np.ndarray:
         """Within the viewport, as if nothing lay around it: a strong border drowns faint detail nearby."""
-        pictures = self.pictures(geometry, numbers)
         inside = cv2.erode(self._viewport.opening(geometry), _BORDER)
         filled = filtered(pictures * inside, _FILL) / (filtered(inside, _FILL) + 1e-30)
         own, whole = (texture(each, coarse=coarse) for each in (np.where(inside, pictures, filled), pictures))
