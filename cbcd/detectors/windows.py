@@ -18,7 +18,8 @@ _SOFT_EDGE = 6.0
 _FULL_RIDGE = 0.33
 _LINES = 9
 """Rows, and columns, tried as a window's sides."""
-_LEAST_SIDE = 0.2
+_LEAST_SIDE, _LEAST_TRIMMED = 0.2, 0.12
+"""Shares of the frame: for a window, and for what its bars leave, such as an upright video in a player."""
 _LEAST_SUPPORT = 0.3
 """The share of a side that edges are expected to cover by chance; a side scores what it has beyond that."""
 _RUN_COST = 0.4
@@ -30,7 +31,8 @@ _RUNNER_UP = 0.82
 """A rectangle is kept if it scores this share of the best one."""
 _BAND_GAIN = 1.8
 """A window as wide or as high as the frame has only two sides to score with."""
-_BAR_NOISE = 2.5
+_BAR_NOISE, _ON_BARS = 2.5, 0.2
+"""A bar is flat to within the first, but for that share of it: a progress bar, a pointer, the page's edge."""
 _SCREEN_BAND = 0.27
 """A filmed screen's sides lie within this share of the frame from its borders."""
 _OUTSIDE = 3
@@ -108,9 +110,13 @@ def _without_bars(mean: np.ndarray, corners: np.ndarray) -> np.ndarray | None:
     low, high = np.rint(corners[[0, 2]] * size).astype(int)
     inner, trimmed = mean[low[1] + 2 : high[1] - 2, low[0] + 2 : high[0] - 2], corners[[0, 2]].copy()
     for axis in (0, 1) if inner.size else ():
-        filled = np.flatnonzero(np.abs(inner - inner[0, 0]).mean(axis) > _BAR_NOISE)
+        side = inner.take(0, 1 - axis)
+        apart = np.abs(inner - np.sort(side)[len(side) // 2])
+        filled = np.flatnonzero(
+            (apart.mean(axis) > _BAR_NOISE) & ((apart > _BAR_NOISE).mean(axis) > _ON_BARS)
+        )
         if (
-            len(filled) > _LEAST_SIDE * size[axis]
+            len(filled) > _LEAST_TRIMMED * size[axis]
             and min(filled[0], inner.shape[1 - axis] - 1 - filled[-1]) > 1
         ):
             trimmed[:, axis] = (low[axis] + 2 + filled[[0, -1]] + (0, 1)) / size[axis]

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from cbcd.core.candidates import Candidate
 from cbcd.core.chunk import Chunk
 from cbcd.core.fingerprints import Collection
-from cbcd.core.geometry import orientation, project
+from cbcd.core.geometry import distance, orientation, project
 from cbcd.core.results import Match
 from cbcd.core.settings.fusion import FusionSettings
 from cbcd.core.timeline import FPS
@@ -17,6 +18,8 @@ from cbcd.fusion.pieces import Piece
 from cbcd.fusion.segments import best_segment
 
 _SAME_LINE = 1.0
+_SAME_PLACE, _OTHER_MOMENT = 0.12, 0.6
+"""A vote for another moment counts by that share, if its corners are within so much of the copy's size."""
 
 
 def localise(group: Group, settings: FusionSettings) -> Piece:
@@ -37,15 +40,24 @@ def votes_for(piece: Piece, groups: Sequence[Group]) -> dict[str, float]:
             shift = candidate.line.at(middle) - piece.line.at(middle)
             apart = max(-shift - earlier, shift - later) * (piece.evidence.get("margin", 1) > STILL_MARGIN)
             same_kind = (candidate.geometry is None) == (piece.geometry is None)
-            if same_kind and apart < _SAME_LINE and candidate.frame_scores[piece.first : piece.last].any():
-                votes[candidate.modality] = max(
-                    votes.get(candidate.modality, 0), group.votes[candidate.modality]
-                )
+            if same_kind and candidate.frame_scores[piece.first : piece.last].any():
+                share = 1.0 if apart < _SAME_LINE else _OTHER_MOMENT * _same_place(candidate, piece)
+                if share:
+                    own = share * group.votes[candidate.modality]
+                    votes[candidate.modality] = max(votes.get(candidate.modality, 0), own)
     if votes or piece.geometry is None:
         return votes
     # A sweep or a slide may leave every vote behind, but it was a detector that named the reference.
     seeing = [found.modality for group in groups for found in group.candidates if found.geometry is not None]
     return dict.fromkeys(seeing[:1], 0.0)
+
+
+def _same_place(candidate: Candidate, piece: Piece) -> bool:
+    if candidate.geometry is None or piece.geometry is None:
+        return False
+    return bool(
+        distance(candidate.geometry, piece.geometry) < _SAME_PLACE * np.ptp(project(piece.geometry), 0).max()
+    )
 
 
 def to_match(piece: Piece, votes: dict[str, float], ref: int, collection: Collection, chunk: Chunk) -> Match:
