@@ -10,6 +10,8 @@ REFRESH = 2 * FPS
 
 _STAGGER = 2
 """Frames by which each keyframe is later than the one before, until the delay wraps round."""
+_SHORT_QUERY, _SHORT_FPS = 8 * FPS, 2
+"""A query of up to so many frames has at least that rate."""
 _FLAT = 4
 """Grey levels between the darkest and the brightest of a frame that shows nothing."""
 
@@ -17,6 +19,11 @@ _FLAT = 4
 def keyframes(chunk: Chunk, fps: int) -> range:
     """A reference's frame numbers at ``fps``, in the seconds that the chunk owns."""
     return range(0, min(len(chunk.frames), round(chunk.seconds * FPS)), FPS // fps)
+
+
+def query_rate(chunk: Chunk, fps: int) -> int:
+    """The keyframes a second for this chunk. A short query has few chances, and more cost it little."""
+    return max(fps, _SHORT_FPS) if chunk.start == 0 and len(chunk.frames) <= _SHORT_QUERY else fps
 
 
 def query_keyframes(chunk: Chunk, fps: int, ref_fps: int, *, staggered: bool) -> np.ndarray:

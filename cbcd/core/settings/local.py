@@ -8,7 +8,9 @@ from cbcd.core.settings.fields import setting
 @dataclass(frozen=True)
 class LocalSettings:
     ref_fps: int = setting(2, "Reference keyframes a second.", choices=(1, 2, 5, 10), stored=True)
-    query_fps: int = setting(1, "Query keyframes a second.", choices=(1, 2, 5, 10))
+    query_fps: int = setting(
+        1, "Query keyframes a second; at least 2 in a query of up to 8 s.", choices=(1, 2, 5, 10)
+    )
     ref_points: int = setting(
         75, "The most keypoints of a reference keyframe.", low=4, high=4000, stored=True
     )

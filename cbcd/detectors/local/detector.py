@@ -13,7 +13,14 @@ from cbcd.core.model import Arrays
 from cbcd.core.settings import Settings
 from cbcd.core.timeline import FPS, TICKS
 from cbcd.detectors import sift
-from cbcd.detectors.keyframes import keyframes, query_keyframes, refreshes, shows_something, stop_limit
+from cbcd.detectors.keyframes import (
+    keyframes,
+    query_keyframes,
+    query_rate,
+    refreshes,
+    shows_something,
+    stop_limit,
+)
 from cbcd.detectors.local import ransac, usift, weighing
 from cbcd.detectors.local.choosing import QueryChoice
 from cbcd.detectors.local.product import PARTS, ProductQuantiser
@@ -80,9 +87,9 @@ class LocalDetector:
         )
 
     def search(self, chunk: Chunk, windows: Sequence[Window], collection: Collection) -> Findings:
-        settings = self._settings
-        keypoints = self._query_keypoints(chunk, windows)
-        matches = self._match(*self._tracked(keypoints, FPS // settings.query_fps), collection)
+        settings, fps = self._settings, query_rate(chunk, self._settings.query_fps)
+        keypoints = self._query_keypoints(chunk, windows, fps)
+        matches = self._match(*self._tracked(keypoints, FPS // fps), collection)
         peaks = vote(
             matches.groups,
             matches.query_times,
@@ -93,15 +100,15 @@ class LocalDetector:
             per_ref=_PEAKS_PER_REF,
             speeds=self._speeds,
         )
-        reranked = (self._rerank(peak, matches, chunk.steps) for peak in peaks)
+        reranked = (self._rerank(peak, matches, chunk.steps, fps) for peak in peaks)
         return Findings(shortlist(list(filter(None, reranked)), settings.candidates), shows_something(chunk))
 
-    def _query_keypoints(self, chunk: Chunk, windows: Sequence[Window]) -> usift.Keypoints:
+    def _query_keypoints(self, chunk: Chunk, windows: Sequence[Window], fps: int) -> usift.Keypoints:
         settings, frames = self._settings, chunk.frames
-        numbers = query_keyframes(chunk, settings.query_fps, settings.ref_fps, staggered=self._staggered)
+        numbers = query_keyframes(chunk, fps, settings.ref_fps, staggered=self._staggered)
         choice = QueryChoice(frames, windows, settings.favour_motion, set(numbers[refreshes(numbers)]))
         keypoints = usift.extract(frames, numbers.tolist(), most=settings.query_points, priority=choice)
-        between = numbers[:, None] + np.rint(_BETWEEN * (FPS // settings.query_fps)).astype(int)
+        between = numbers[:, None] + np.rint(_BETWEEN * (FPS // fps)).astype(int)
         midway = np.setdiff1d(between[between < len(frames)], numbers).tolist()
         if most := settings.midway_points:
             keypoints += usift.extract(frames, midway, most=most, first_octave=1, priority=choice)
@@ -141,7 +148,7 @@ class LocalDetector:
             votes = near * (1 + _SUPPORT_GAIN * support) / np.sqrt(np.bincount(hits.rows)[hits.rows])
         return _Matches(groups, tracks[keypoint], frames / FPS, hits.ticks / TICKS, query, ref, worth, votes)
 
-    def _rerank(self, peak: Peak, matches: _Matches, steps: int) -> Candidate | None:
+    def _rerank(self, peak: Peak, matches: _Matches, steps: int, fps: int) -> Candidate | None:
         rows = peak.members
         if len(rows) < _LEAST_INLIERS:
             return None
@@ -158,9 +165,7 @@ class LocalDetector:
         worth = matches.worth[rows[first]] * repeats ** _BURST_POWER[self._settings.burstiness]
         ref_number, turn = divmod(peak.ref, len(self._orientations))
         orientation, times = sift.ORIENTATIONS[self._orientations[turn]], matches.query_times[rows]
-        scores = frame_scores(
-            times, (worth / repeats)[which], steps=steps, spread=FPS // self._settings.query_fps
-        )
+        scores = frame_scores(times, (worth / repeats)[which], steps=steps, spread=FPS // fps)
         seen_at = project(orientation, matches.query_points[rows, :2])
         points = np.column_stack([times, seen_at, matches.ref_times[rows], matches.ref_points[rows, :2]])
         return Candidate(
