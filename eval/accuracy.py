@@ -24,7 +24,7 @@ from pipelines.command import run_recipe, search_parser, workplace
 from pipelines.queries import read_queries
 
 # Pictures for each edit. Two thirds of 8 x 27 TRECVID pictures, under 7 sounds, give 1,008 copies.
-SIZES = "trecvid=27,reupload=12,hard=30,each=20"
+SIZES = "trecvid=27,reupload=12,hard=90,each=20"
 
 
 def build(design: Design, footage: Path, part: str, out: Path, jobs: int | None) -> Path:

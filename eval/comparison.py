@@ -104,6 +104,7 @@ def _cells(evaluation: Evaluation, measured: Measured) -> dict[str, str]:
 
     return {
         "Queries": str(evaluation.overall.queries),
+        "Failed": str(evaluation.overall.queries - len(measured.run.elapsed)) if has_default else "-",
         "Copies": str(len(copies)),
         "Distinct pictures": str(len({_picture(copy.query_id) for copy in copies})),
         "Source minutes": f"{source_seconds / 60:.1f}",

@@ -131,8 +131,10 @@ class Fitter:
         theirs = np.tile(self.ref.textures(thumbs), (len(_NUDGES), 1, 1))
         if shaky:
             ours, _ = steadied(ours, theirs, found.mask)
+        # An overlay would add to every misfit, and so hide which is least.
+        mask = trust(np.split(ours, len(_NUDGES))[len(_NUDGES) // 2], theirs[: len(thumbs)], found.mask)
         # On a log scale, the pairs that become exact outweigh those that belong to another piece.
-        misfits = np.log(1.02 - paired(ours, theirs, found.mask)).reshape(len(_NUDGES), -1).mean(1)
+        misfits = np.log(1.02 - paired(ours, theirs, mask)).reshape(len(_NUDGES), -1).mean(1)
         best = (misfits + _NUDGE_GAINS).argmin()
         return float(misfits[best]), Line(line.offset - line.speed * float(_NUDGES[best]) / FPS, line.speed)
 

@@ -25,6 +25,8 @@ _LIVELY, _LESS_LIVELY = 0.8, 0.12
 """A copy whose change agrees that well shows that the reference moves. Other moments fall that far short."""
 _LEAST_REPEAT, _REPEAT_SLACK, _REPEAT_SHARE = 0.0, 3.5, 0.7
 """Another account of a match has those log-odds, within that of its own, and covers that share of it."""
+_LEAST_LEADING, _TOUCHING = 3.0, 0.5
+"""Log-odds from which a picture may lead one beside it; and the seconds within which the two meet."""
 _DRIFT = 1.0
 """Seconds of leeway for a slow shot, in which a geometry a little off makes up for a line that is."""
 
@@ -53,7 +55,7 @@ def _with_rivals(scored: Scored, least: float, share: float) -> Iterator[tuple[f
 
 def within_reference(scored: Scored) -> Scored:
     """The rules for the matches of one reference."""
-    return _pinned(_doubted(_less_other_moments(scored)))
+    return _pinned(_uncut(_doubted(_less_other_moments(scored))))
 
 
 def _less_other_moments(scored: Scored) -> Scored:
@@ -99,6 +101,41 @@ def _doubted(scored: Scored) -> Scored:
     return doubted
 
 
+def _uncut(scored: Scored) -> Scored:
+    """Moves a picture onto the line of a surer one that it meets with no cut: the reference has a replay.
+
+    One that is sure itself, or whose sound is there, is a real jump.
+    """
+    sure = [(odds, match) for odds, match in scored if match.region and odds > _LEAST_LEADING]
+    heard = [match for odds, match in scored if not match.region and odds >= CREDIBLE]
+    moved: Scored = []
+    for odds, match in scored:
+        middle = (match.query_start + match.query_end) / 2
+        if match.region and CREDIBLE <= odds < _SURE:
+            leaders = (other for other_odds, other in sure if other_odds > odds and _runs_on(other, match))
+            is_heard = any(abs(s.line.at(middle) - match.line.at(middle)) <= SAME_LINE for s in heard)
+            if not is_heard and (leader := next(leaders, None)):
+                match = _on_line_of(leader, match)
+        moved.append((odds, match))
+    return moved
+
+
+def _runs_on(leader: Match, match: Match) -> bool:
+    """Whether one begins where the other ends, with no cut, at a time that the reference has."""
+    first, second = sorted((leader, match), key=lambda each: each.query_start)
+    if abs(second.query_start - first.query_end) > _TOUCHING or leader.line.at(match.query_start) < 0:
+        return False
+    cuts = (
+        second.evidence.get("cut_first", 1) + first.evidence["cut_ends"] - first.evidence.get("cut_first", 0)
+    )
+    return not cuts and _same_region(match, leader)
+
+
+def _on_line_of(leader: Match, match: Match) -> Match:
+    evidence = match.evidence | dict(zip(("earlier", "later"), leeway(leader), strict=True))
+    return replace(match, offset=leader.offset, speed=leader.speed, evidence=evidence)
+
+
 def _pinned(scored: Scored) -> Scored:
     """Moves a still picture, which fits many moments, onto the line of a more exact match beside it."""
     pinned: Scored = []
@@ -108,8 +145,7 @@ def _pinned(scored: Scored) -> Scored:
             shift = other.line.at(match.query_start) - match.line.at(match.query_start)
             near = other.query_start - GAP < match.query_end and match.query_start < other.query_end + GAP
             if near and other_odds >= CREDIBLE and -earlier - SAME_LINE <= shift <= later + SAME_LINE:
-                evidence = match.evidence | dict(zip(("earlier", "later"), leeway(other), strict=True))
-                match = replace(match, offset=other.offset, speed=other.speed, evidence=evidence)
+                match = _on_line_of(other, match)
                 break
         pinned.append((odds, match))
     return pinned

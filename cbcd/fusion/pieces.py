@@ -153,6 +153,7 @@ def _boundaries(
     )
     evidence = {
         "cut_ends": float(sum(cuts)),
+        "cut_first": float(cuts[0]),
         "loose_ends": float(sum(not (cut or end) for cut, end in zip(cuts, ends, strict=True))),
     }
     return min(max(start, earliest), first), max(min(stop + 1, latest), first + 1), evidence

@@ -19,7 +19,7 @@ from cbcd.fusion.viewport import FramesThrough, agreeing_part, find_viewport
 
 _SECOND_LOOKS, _SECOND_CREDIT = 3, 2
 """The groups of a chunk that are tried again through a viewport, as if with that many times their votes."""
-_MOST_SWEPT, _SWEEP_FINDS, _LEAST_SWEPT, _SWEEP_VOTES = 10, 2, 0.22, 3.0
+_MOST_SWEPT, _SWEEP_FINDS, _LEAST_SWEPT, _SWEEP_VOTES = 24, 2, 0.22, 3.0
 """References that are swept; the best of them that are probed, if that similar, as if with those votes."""
 
 

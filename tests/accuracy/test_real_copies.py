@@ -39,7 +39,7 @@ def test_a_shared_end_card_is_found(shared, index, name):
 def test_a_shared_end_card_is_no_copy_of_the_advert_before_it(shared, index, name):
     (result,) = index.search(shared / "footage" / "overlapping" / name)
     likely = [copy for copy in result.copies + result.rejected if copy.score > 0.5]
-    assert min(copy.query_start for copy in likely) > 8
+    assert min(copy.query_start for copy in likely) >= 8  # A tenth of a second before the first shared shot.
 
 
 def test_other_takes_of_one_pan_are_no_copies(shared, index):

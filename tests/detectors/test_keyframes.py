@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cbcd.core.chunk import Chunk
-from cbcd.detectors.keyframes import query_keyframes, refreshes
+from cbcd.detectors.keyframes import query_keyframes, query_rate, refreshes
 
 CHUNK = Chunk(0, 10, np.zeros((103, 1, 1), np.uint8))
 
@@ -25,3 +25,9 @@ def test_each_keyframe_stays_in_its_own_step(fps, ref_fps):
 
 def test_the_first_keyframe_of_every_two_seconds_refreshes():
     assert refreshes(np.array([4, 12, 24, 31, 43, 80])).tolist() == [True, False, True, False, True, True]
+
+
+def test_only_a_short_query_gets_more_keyframes_and_never_fewer():
+    short = Chunk(0, 8, CHUNK.frames[:80])
+    assert [query_rate(chunk, 1) for chunk in (short, CHUNK, Chunk(40, 8, short.frames))] == [2, 1, 1]
+    assert query_rate(short, 5) == 5

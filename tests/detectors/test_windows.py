@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cbcd.core.geometry import project
+from cbcd.core.geometry import box, project
 from cbcd.detectors.windows import find_windows
 from cbcd.edits.picture import edit_picture
 from tests.detectors.pictures import grey
@@ -52,3 +52,10 @@ def test_no_moment_has_more_windows_than_asked_for(most):
 )
 def test_frames_without_lasting_edges_have_no_window(frames):
     assert find_windows(frames, 3) == []
+
+
+def test_an_upright_video_is_nearly_always_outlined_between_the_bars_of_a_player():
+    barred = np.pad(grey(0, 4)[:, :, 110:211], ((0, 0), (0, 0), (110, 109)))
+    copies = [edit_picture(barred, "screen", rng=np.random.default_rng(seed), fps=10) for seed in range(10)]
+    upright = box(110 / 320, 0, 211 / 320, 1)
+    assert sum(bool(on(copy.geometry @ upright, find_windows(copy.frames, 3))) for copy in copies) >= 9

@@ -11,6 +11,7 @@ from cbcd.core.geometry import CORNERS, WHOLE, box, distance, from_pixels
 from cbcd.core.timeline import Line
 from cbcd.fusion import thumbnails
 from cbcd.fusion.alignment import align
+from cbcd.fusion.bands import texture
 from cbcd.fusion.lines import Similarities
 from cbcd.fusion.textures import QueryFrames, RefTextures, paired
 from cbcd.fusion.thumbnails import BLOCK, PERIOD, SIDE, STRIDE
@@ -106,3 +107,12 @@ def test_an_overlay_shrinks_the_margin_of_a_sharp_line_but_makes_no_other_place_
     )
     assert covered.margin < calm.margin
     assert covered.likeness_elsewhere < 0.1 < 0.7 < calm.likeness_elsewhere
+
+
+def test_kept_textures_are_those_that_would_be_made_afresh(frames):
+    query, numbers = QueryFrames(frames, {}), np.array([5, 2, 5, 9])
+    for side, coarse in [(1, False), (1, True), *((0.5 + at / 20, False) for at in range(6)), (1, False)]:
+        geometry = box(0, 0, side, side)
+        query.textures(geometry, numbers[:2], coarse=coarse)[:] = 0
+        expected = texture(query.pictures(geometry, numbers), coarse=coarse)
+        np.testing.assert_allclose(query.textures(geometry, numbers, coarse=coarse), expected, atol=1e-4)
