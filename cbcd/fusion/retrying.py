@@ -17,10 +17,12 @@ from cbcd.fusion.tracing import trace
 from cbcd.fusion.verified import Verified
 from cbcd.fusion.viewport import FramesThrough, agreeing_part, find_viewport
 
-_SECOND_LOOKS, _SECOND_CREDIT = 3, 2
+_SECOND_LOOKS, _SECOND_CREDIT = 2, 2
 """The groups of a chunk that are tried again through a viewport, as if with that many times their votes."""
 _MOST_SWEPT, _SWEEP_FINDS, _LEAST_SWEPT, _SWEEP_VOTES = 24, 2, 0.22, 3.0
 """References that are swept; the best of them that are probed, if that similar, as if with those votes."""
+_WELL_VOTED = 4
+"""Beyond so many references, the geometry of the votes is chance."""
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,8 @@ class Retrier:
             best.setdefault(group.ref, group)
         swept = [
             (*result, ref)
-            for ref, group in islice(best.items(), _MOST_SWEPT)
-            if (result := sweeper.sweep(group, self.textures(ref)))
+            for rank, (ref, group) in enumerate(islice(best.items(), _MOST_SWEPT))
+            if (result := sweeper.sweep(group, self.textures(ref), as_voted=rank < _WELL_VOTED))
         ]
         for fit, guess, ref in sorted(swept, key=lambda result: -result[0])[:_SWEEP_FINDS]:
             if fit > _LEAST_SWEPT and not self.found[ref].knows(guess.line, guess.scores):

@@ -33,25 +33,26 @@ class Sweeper:
         self._frames, self._windows = frames, windows
         self._textures = cache(partial(_through_window, frames, windows))
 
-    def sweep(self, group: Group, ref: RefTextures) -> tuple[float, Guess] | None:
+    def sweep(self, group: Group, ref: RefTextures, *, as_voted: bool) -> tuple[float, Guess] | None:
         """The best line for the frames with most of the group's votes, and its fit.
 
-        The geometry is a window's, as it is or mirrored, or that of the votes.
+        The geometry is a window's, as it is or mirrored, or else ``as_voted``.
         """
         if len(self._frames) < _LENGTH:
             return None
         scores = group.frame_scores(normalised=True)[: len(self._frames)]
         first = STRIDE * int(np.convolve(scores, np.hanning(_LENGTH), "valid")[::STRIDE].argmax())
         numbers = first + np.arange(_LENGTH)
-        thumbs = thumbs_near(ref, group.line, numbers, _REACH)
+        if len(thumbs := thumbs_near(ref, group.line, numbers, _REACH)) < _PAIRS:
+            return None
         views = [at for at, w in enumerate(self._windows) if w.first <= first + _LENGTH // 2 < w.last]
         geometries, fits = list[np.ndarray](), list[np.ndarray]()
-        if views and len(thumbs) >= _PAIRS:
+        if views:
             query = np.concatenate([self._textures(view, first) for view in views])
             geometries += [self._windows[view].geometry @ flip for view in views for flip in (WHOLE, MIRROR)]
             fits += list(stretch_fits(query, ref.textures(thumbs), SIDE * SIDE))
-        voted = group.candidates[0].geometry
-        if voted is not None and len(thumbs) >= _PAIRS and (mask := visible(voted)).mean() >= LEAST_VISIBLE:
+        voted = group.candidates[0].geometry if as_voted else None
+        if voted is not None and (mask := visible(voted)).mean() >= LEAST_VISIBLE:
             query = self._frames.textures(voted, numbers)[None] * mask
             geometries.append(voted)
             fit = stretch_fits(query, ref.textures(thumbs) * mask, mask.sum())[0]
@@ -75,7 +76,9 @@ def stretch_fits(query: np.ndarray, ref: np.ndarray, area: float) -> np.ndarray:
     energies = np.vecdot(ref, ref)
     ours, theirs = np.vecdot(query, query).sum(1)[..., None], sum(energies[row] for row in rows)
 
-    query_sums, ref_sums = query.sum(1), sum(ref[row] for row in rows)
+    query_sums, ref_sums = query.sum(1), ref[rows[0]].copy()
+    for row in rows[1:]:
+        ref_sums += ref[row]
     both_still = sum(crossed[..., row].sum(1) for row in rows) / _PAIRS
     noise = _CHANGE_NOISE * area * _PAIRS
     our_change = ours - np.vecdot(query_sums, query_sums)[..., None] / _PAIRS + noise

@@ -268,10 +268,20 @@ def test_a_sweep_finds_the_time_and_the_window_of_a_covered_inset(dogs, filler, 
     query, geometry = shown.edited("pattern", "inset", other=filler.cut(30, 40))
     astray = Candidate("global", 0, 12.0, 1.0, 1.0, np.ones(len(query.frames), np.float32), np.eye(3))
     sweeper = Sweeper(QueryFrames(query.frames, {}), find_windows(query.frames, 3))
-    fit, guess = sweeper.sweep(Group([astray], {}), RefTextures(Bench({"dogs": dogs}).collection, 0))
+    ref = RefTextures(Bench({"dogs": dogs}).collection, 0)
+    fit, guess = sweeper.sweep(Group([astray], {}), ref, as_voted=True)
     assert fit > 0.3
     assert guess.line.offset == pytest.approx(31.3)
     assert distance(guess.geometry, geometry if flip == 1 else geometry @ MIRROR) < 0.04
+
+
+def test_a_sweep_finds_the_time_of_a_covered_zoom_from_the_geometry_of_its_votes(dogs):
+    query, geometry = dogs.cut(31.3, 35).muted().edited("zoom", "pattern")
+    astray = Candidate("local", 0, 12.0, 1.0, 1.0, np.ones(len(query.frames), np.float32), geometry)
+    sweeper = Sweeper(QueryFrames(query.frames, {}), [])
+    group, ref = Group([astray], {}), RefTextures(Bench({"dogs": dogs}).collection, 0)
+    assert sweeper.sweep(group, ref, as_voted=True)[1].line.offset == pytest.approx(31.3)
+    assert sweeper.sweep(group, ref, as_voted=False) is None
 
 
 def test_a_search_lets_go_of_its_frames_without_the_garbage_collector(real, dogs, filler):
