@@ -132,9 +132,10 @@ def _screen(mean: np.ndarray) -> list[tuple[np.ndarray, float]]:
     if strengths[1] < _LEAST_SCREEN_EDGE:
         return []
     # Homogeneous lines through each side's two ends.
-    across = [np.cross((0, a, 1), (1, b, 1)) for a, b in (top[:2], (1 - bottom[0], 1 - bottom[1]))]
-    down = [np.cross((a, 0, 1), (b, 1, 1)) for a, b in (left[:2], (1 - right[0], 1 - right[1]))]
-    corners = np.cross(np.array(across)[[0, 0, 1, 1]], np.array(down)[[0, 1, 1, 0]])
+    ends = [[(0, a, 1), (1, b, 1)] for a, b in (top[:2], (1 - bottom[0], 1 - bottom[1]))]
+    ends += [[(a, 0, 1), (b, 1, 1)] for a, b in (left[:2], (1 - right[0], 1 - right[1]))]
+    lines = np.cross(*np.swapaxes(ends, 0, 1))
+    corners = np.cross(lines[[0, 0, 1, 1]], lines[[2, 3, 3, 2]])
     return [(corners[:, :2] / corners[:, 2:], sum(strengths))]
 
 

@@ -14,8 +14,8 @@ from cbcd.fusion.textures import LEAST_VISIBLE, QueryFrames, RefTextures, paired
 from cbcd.fusion.thumbnails import PERIOD, STRIDE
 
 _PROBES = 3
-_HOPELESS, _UNLIKELY = 0.25, 0.66
-"""Similarities that end the trial, before and after aligning, for a normalised vote of 1."""
+_HOPELESS, _UNLIKELY = (0.38, 0.25), 0.66
+"""Similarities that end the trial: before aligning, with few votes and with more; and after, for one vote."""
 _VOTE_CREDIT, _MOST_VOTES = 0.11, 5.0
 """Each doubling of the votes, up to that many, lowers the second by this much."""
 _CROP_PENALTY = 0.07
@@ -71,7 +71,7 @@ def probe(
     theirs = thumbs[chosen, None] + np.array([0, -1, 1, -2, 2])
     content = ref.content(thumbs[chosen])
     numbers, thumbs, fit = _best_pairs(frames, ref, geometry, ours, theirs, mask * content)
-    if fit < _HOPELESS:
+    if fit < _HOPELESS[bool(votes > _PROMISING)]:
         return None
     nearby = numbers[:, None] + np.array([0, -1, 1]) / PHASES
     moments, thumbs, _ = _best_pairs(frames, ref, geometry, nearby, thumbs[:, None], mask * content)

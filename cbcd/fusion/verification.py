@@ -25,8 +25,9 @@ _MATCHING, _WORTH_RETRYING = 0.45, 3.0
 _SOUND_SLACK, _PICTURE_SLACK = 0.05, 0.4
 """Seconds around a line that the sound is searched, when the sound found it and when the picture did."""
 _TRACES_PER_REF = 6
-_FEW_VOTES = 5.0
-"""A group with more is traced even where another reference fits far better: it may hold a poorer copy."""
+_STRAY_VOTES, _FEW_VOTES = 2.0, 5.0
+"""With more, a group is probed where another reference fills the frame, and traced where one fits far better:
+it may hold a poorer copy."""
 
 
 class Verifier:
@@ -92,6 +93,8 @@ class Verifier:
         found, scores = self._found[group.ref], group.frame_scores(normalised=True)
         if found.knows(group.line, scores):
             return True
+        if group.total < _STRAY_VOTES and any(other.fills(scores) for other in self._found.values()):
+            return False
         if not self._follow(group, np.ones(len(scores), bool)):
             return False
         # A pan fits a little early or late under a shifted geometry, but only while it lasts.

@@ -16,6 +16,8 @@ from cbcd.fusion.tracing import PictureTrace, explained
 _CLEARLY = 0.01
 _PLAINLY, _FAR_BETTER, _SAME_PART = 0.85, 0.1, 0.6
 """A trace outshines a probe if it is that similar, leads by that much, and shares so much of their areas."""
+_WHOLE_FRAME, _CLEAN, _MOST_SCORES = 0.9, 0.93, 0.7
+"""A trace leaves no room if it takes so much of the frame, that similar, under that share of the scores."""
 _OTHER_GEOMETRY, _LESS_IN_VIEW = 0.5, 0.9
 """A trace that far from a probe, which shows under that share of what the probe does, can't beat it."""
 
@@ -66,6 +68,12 @@ class Verified:
             and best.min() > 0.6 * tried.similarity
         )
 
+    def fills(self, scores: np.ndarray) -> bool:
+        """Whether the frames with those scores show this reference cleanly, and nothing else."""
+        whole = [known for known in self.pictures if _area(known.geometry).mean() > _WHOLE_FRAME]
+        clean = explained(whole, np.arange(len(scores)), whole=True) > _CLEAN
+        return bool(scores[clean].sum() > _MOST_SCORES * scores.sum())
+
     def outshines(self, tried: Probe) -> bool:
         """Whether the probe's frames, in that part of the query, plainly show this reference instead."""
         rivals = [known for known in self.pictures if _same_part(known.geometry, tried.geometry)]
@@ -73,8 +81,13 @@ class Verified:
         return bool(best > max(_PLAINLY, tried.similarity + _FAR_BETTER))
 
 
+def _area(geometry: np.ndarray) -> np.ndarray:
+    """A mask of the query's frame."""
+    return visible(np.linalg.inv(geometry))
+
+
 def _same_part(first: np.ndarray, second: np.ndarray) -> bool:
-    one, other = (visible(np.linalg.inv(geometry)) for geometry in (first, second))
+    one, other = _area(first), _area(second)
     return bool(np.vdot(one, other) > _SAME_PART * max(one.sum(), other.sum()))
 
 

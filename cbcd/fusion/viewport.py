@@ -65,8 +65,9 @@ class FramesThrough(QueryFrames):
         """Within the viewport, as if nothing lay around it: a strong border drowns faint detail nearby."""
         inside = cv2.erode(self._viewport.opening(geometry), _BORDER)
         filled = filtered(pictures * inside, _FILL) / (filtered(inside, _FILL) + 1e-30)
-        own, whole = (texture(each, coarse=coarse) for each in (np.where(inside, pictures, filled), pictures))
-        return np.where(inside, own, whole)
+        own = texture(np.where(inside, pictures, filled), coarse=coarse)
+        # What lies around it is evidence, which the coarse band never is.
+        return own if coarse else np.where(inside, own, texture(pictures))
 
 
 def agreeing_part(trace: PictureTrace, first: int, last: int) -> Viewport | None:
