@@ -62,7 +62,10 @@ def _same_place(candidate: Candidate, piece: Piece) -> bool:
 
 def to_match(piece: Piece, votes: dict[str, float], ref: int, collection: Collection, chunk: Chunk) -> Match:
     line, ref_seconds = piece.line, collection.durations[ref]
-    evidence = {**piece.evidence, "index_seconds": float(collection.durations.sum())}
+    evidence = piece.evidence | {
+        "index_seconds": float(collection.durations.sum()),
+        "ref_seconds": float(ref_seconds),
+    }
     start = max(piece.first / FPS, -line.offset / line.speed)
     stop = min(piece.last / FPS, (ref_seconds - line.offset) / line.speed)
     if "later" in evidence:

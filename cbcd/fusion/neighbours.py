@@ -27,6 +27,7 @@ _LEAST_REPEAT, _REPEAT_SLACK, _REPEAT_SHARE = 0.0, 3.5, 0.7
 """Another account of a match has those log-odds, within that of its own, and covers that share of it."""
 _LEAST_LEADING, _TOUCHING = 3.0, 0.5
 """Log-odds from which a picture may lead one beside it; and the seconds within which the two meet."""
+_OVERRUN = 0.1
 _DRIFT = 1.0
 """Seconds of leeway for a slow shot, in which a geometry a little off makes up for a line that is."""
 
@@ -123,12 +124,14 @@ def _uncut(scored: Scored) -> Scored:
 def _runs_on(leader: Match, match: Match) -> bool:
     """Whether one begins where the other ends, with no cut, at a time that the reference has."""
     first, second = sorted((leader, match), key=lambda each: each.query_start)
-    if abs(second.query_start - first.query_end) > _TOUCHING or leader.line.at(match.query_start) < 0:
-        return False
-    cuts = (
-        second.evidence.get("cut_first", 1) + first.evidence["cut_ends"] - first.evidence.get("cut_first", 0)
+    cut_last = first.evidence["cut_ends"] - first.evidence.get("cut_first", 0)
+    return (
+        abs(second.query_start - first.query_end) <= _TOUCHING
+        and not (cut_last or second.evidence.get("cut_first", 1))
+        and leader.line.at(match.query_start) > -_OVERRUN
+        and leader.line.at(match.query_end) < leader.evidence["ref_seconds"] + _OVERRUN
+        and _same_region(match, leader)
     )
-    return not cuts and _same_region(match, leader)
 
 
 def _on_line_of(leader: Match, match: Match) -> Match:

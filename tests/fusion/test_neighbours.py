@@ -9,7 +9,7 @@ WHOLE, CORNER = (0, 0, 1, 0, 1, 1, 0, 1), (0, 0, 0.4, 0, 0.4, 0.4, 0, 0.4)
 
 
 def picture(start, stop, offset, cuts, region=WHOLE):
-    evidence = {"change": 0.7, "cut_first": cuts[0], "cut_ends": sum(cuts)}
+    evidence = {"change": 0.7, "cut_first": cuts[0], "cut_ends": sum(cuts), "ref_seconds": 30}
     return Match("a", start, stop, offset, 1.0, {}, evidence, region=region)
 
 
@@ -40,5 +40,6 @@ def test_a_real_jump_stays(others):
     assert offsets((7, LEADER), *others) >= {10, 23}
 
 
-def test_no_piece_is_moved_to_before_the_reference_begins():
+def test_no_piece_is_moved_beyond_either_end_of_the_reference():
     assert offsets((7, replace(LEADER, offset=-2)), (4, REPLAY)) == {-2, 23}
+    assert offsets((7, picture(0, 4, 25, (1, 0))), (4, picture(4, 6, 3, (0, 1)))) == {25, 3}
