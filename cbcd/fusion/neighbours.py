@@ -124,7 +124,7 @@ def _uncut(scored: Scored) -> Scored:
 def _runs_on(leader: Match, match: Match) -> bool:
     """Whether one begins where the other ends, with no cut, at a time that the reference has."""
     first, second = sorted((leader, match), key=lambda each: each.query_start)
-    cut_last = first.evidence["cut_ends"] - first.evidence.get("cut_first", 0)
+    cut_last = first.evidence.get("cut_ends", 1) - first.evidence.get("cut_first", 0)
     return (
         abs(second.query_start - first.query_end) <= _TOUCHING
         and not (cut_last or second.evidence.get("cut_first", 1))

@@ -43,3 +43,7 @@ def test_a_real_jump_stays(others):
 def test_no_piece_is_moved_beyond_either_end_of_the_reference():
     assert offsets((7, replace(LEADER, offset=-2)), (4, REPLAY)) == {-2, 23}
     assert offsets((7, picture(0, 4, 25, (1, 0))), (4, picture(4, 6, 3, (0, 1)))) == {25, 3}
+
+
+def test_pictures_that_were_not_verified_stay_as_they_are():
+    assert offsets((7, replace(LEADER, evidence={})), (4, replace(REPLAY, evidence={}))) == {10, 23}
