@@ -28,9 +28,9 @@ def test_each_system_is_scored_on_the_copies_that_it_can_find(folder, monkeypatc
         """Finds the first picture's copy under both sounds, and the others' less surely than a false one."""
         scores = {"0": 0.9, "1": 0.3, "2": 0.6}
         rows = [Segment(query.id, "r", 0, 60, 0, 60, scores[query.id.split("_")[1]]) for query in queries]
-        return Measured(
-            Run(system.name, rows, threshold=None if system.name == "peer" else 0.2), 1, None, 0.5
-        )
+        answered = queries[: -1 if system.name == "picture" else None]
+        threshold, elapsed = None if system.name == "peer" else 0.2, {query.id: 1.0 for query in answered}
+        return Measured(Run(system.name, rows, threshold=threshold, elapsed=elapsed), 1, None, 0.5)
 
     monkeypatch.setattr(comparison, "measure", measure)
     monkeypatch.setattr(comparison, "write_evaluation", lambda *arguments: None)
@@ -42,9 +42,9 @@ def test_each_system_is_scored_on_the_copies_that_it_can_find(folder, monkeypatc
     table = comparison.compare([accuracy.load("trecvid", folder)], systems, folder, Workplace(folder), folder)
     rows = table.splitlines()[2:5]
     assert [row.removeprefix("| trecvid | ").removesuffix(" | - | 30.00 |") for row in rows] == [
-        "fused | 4 | 3 | 2 | 1.5 | 0: 0.0% (0.0-70.8) | 1 | 1: 33.3% (0.8-90.6) | 0.833",
-        "picture | 3 | 2 | 2 | 1.5 | 0: 0.0% (0.0-84.2) | 1 | 1: 50.0% (1.3-98.7) | 0.750",
-        "peer | 4 | 2 | 1 | 1.0 | - | - | 0: 0.0% (0.0-84.2) | 1.000",
+        "fused | 4 | 0 | 3 | 2 | 1.5 | 0: 0.0% (0.0-70.8) | 1 | 1: 33.3% (0.8-90.6) | 0.833",
+        "picture | 3 | 1 | 2 | 2 | 1.5 | 0: 0.0% (0.0-84.2) | 1 | 1: 50.0% (1.3-98.7) | 0.750",
+        "peer | 4 | - | 2 | 1 | 1.0 | - | - | 0: 0.0% (0.0-84.2) | 1.000",
     ]
     assert (folder / "table.md").read_text() == table
 
